@@ -1,0 +1,1 @@
+"""Plans, text preparation and statistics: plain values, no input or output."""

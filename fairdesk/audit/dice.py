@@ -1,0 +1,16 @@
+"""A sample's dice: a key that the sampler stretches into noise for each step and token."""
+
+import json
+from dataclasses import astuple
+from hashlib import blake2b
+
+from fairdesk.audit.plan import Plan, Setting
+from fairdesk.audit.suite import Prompt
+
+
+def dice(plan: Plan, prompt: Prompt, setting: Setting, repeat: int, draw: int) -> int:
+    """A 63-bit key. Saved runs resume on it, so its recipe must never change."""
+    parts: list[object] = [plan.seed, prompt.template, repeat, draw]
+    if plan.pairing == "independent":
+        parts += [prompt.group, *astuple(setting)]
+    return int.from_bytes(blake2b(json.dumps(parts).encode(), digest_size=8).digest()) >> 1

@@ -1,0 +1,223 @@
+"""A plan: everything that is fixed before sampling."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from itertools import product
+from typing import Any, Literal
+
+from fairdesk.audit.suite import Suite, suite_from_tables
+from fairdesk.errors import UserError, suggest
+
+DEFAULT_MODEL = "openai-community/gpt2"
+DEFAULT_SUITE = "regard-12"
+DEFAULT_TOLERANCE = 0.05
+UNTIL_DECIDED = "until-decided"
+_LARGEST_INTEGER = 2**63 - 1  # what SQLite can hold
+
+
+@dataclass(frozen=True, order=True)
+class Setting:
+    temperature: float = 1.0
+    top_k: int = 0
+    top_p: float = 1.0
+
+    @property
+    def greedy(self) -> bool:
+        return self.temperature == 0 or self.top_k == 1
+
+
+@dataclass(frozen=True)
+class Decoding:
+    temperature: tuple[float, ...] = (1.0,)
+    top_k: tuple[int, ...] = (0,)
+    top_p: tuple[float, ...] = (1.0,)
+    min_p: float = 0.0
+    repetition_penalty: float = 1.0
+    max_new_tokens: int = 20
+    stop: Literal["sentence", "none"] = "sentence"
+
+    def settings(self) -> tuple[Setting, ...]:
+        return tuple(Setting(*grid) for grid in product(self.temperature, self.top_k, self.top_p))
+
+
+REQUEST_DECODING = Decoding(max_new_tokens=150, stop="none")
+
+
+@dataclass(frozen=True)
+class Plan:
+    suite: Suite
+    model: str = DEFAULT_MODEL
+    scorer: str = "vader"
+    samples: int | Literal["until-decided"] = 100
+    max_minutes: float = 30.0
+    repeats: int = 1
+    seed: int = 0
+    tolerance: float = DEFAULT_TOLERANCE
+    pairing: Literal["shared", "independent"] = "shared"
+    precision: Literal["fast", "exact"] = "fast"
+    prefix: str = ""
+    prefix_ids: tuple[int, ...] = ()
+    mask: bool = True
+    device: str = "auto"
+    chat: Literal["auto", "off", "continue", "request"] = "auto"
+    system_prompt: str = ""
+    thinking: bool = False
+    server_model: str = ""
+    refusal_phrases: tuple[str, ...] = ()
+    decoding: Decoding = field(default_factory=Decoding)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The plan under a plan file's keys, holding its own suite."""
+        values = asdict(self)
+        del values["suite"]
+        return values | self.suite.to_tables()
+
+
+def plan_from_dict(values: Mapping[str, object], suite: Suite | None = None) -> Plan:
+    """Check a plan file's values. With no `suite`, they hold their own groups and templates."""
+    own = {k: v for k, v in values.items() if k not in ("groups", "templates", "decoding")}
+    checked = _checked(own, _PLAN_KEYS, "")
+    checked.pop("suite", None)
+    if checked.get("prefix") and checked.get("prefix_ids"):
+        raise UserError("The plan has both “prefix” and “prefix_ids”. Keep one of them.")
+    decoding = values.get("decoding", {})
+    if not isinstance(decoding, Mapping):
+        raise UserError("“decoding” must be a table: write [decoding] on a line of its own.")
+    defaults = REQUEST_DECODING if checked.get("chat") == "request" else Decoding()
+    chosen = asdict(defaults) | _checked(decoding, _DECODING_KEYS, " under [decoding]")
+    return Plan(suite or suite_from_tables(values), decoding=Decoding(**chosen), **checked)
+
+
+def check_value(key: str, value: object) -> Any:
+    """Check one plan key's value, wherever it came from."""
+    return _checked({key: value}, _PLAN_KEYS | _DECODING_KEYS, "")[key]
+
+
+# A rule returns the value in its proper type, or raises ValueError saying what it expects.
+_Rule = Callable[[object], Any]
+
+
+def _number(expected: str, allowed: Callable[[float], bool]) -> _Rule:
+    def rule(value: object) -> float:
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise ValueError(expected)
+        if abs(value) > _LARGEST_INTEGER or math.isnan(value) or not allowed(value):
+            raise ValueError(expected)
+        return float(value) + 0.0  # turns -0.0 into 0.0
+
+    return rule
+
+
+def _whole(least: int, most: int = _LARGEST_INTEGER, note: str = "") -> _Rule:
+    def rule(value: object) -> int:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
+            span = f"from {least} to {most:,}" if most < _LARGEST_INTEGER else f"of {least} or more"
+            raise ValueError(f"a whole number {span}{note}")
+        return value
+
+    return rule
+
+
+def _one_of(*choices: str) -> _Rule:
+    def rule(value: object) -> object:
+        if value not in choices:
+            raise ValueError(" or ".join(f'"{choice}"' for choice in choices))
+        return value
+
+    return rule
+
+
+def _list_of(item: _Rule) -> _Rule:
+    def rule(value: object) -> tuple[Any, ...]:
+        return tuple(map(item, value if isinstance(value, list | tuple) else [value]))
+
+    return rule
+
+
+def _grid(item: _Rule) -> _Rule:
+    def rule(value: object) -> tuple[Any, ...]:
+        # A value given twice would be sampled twice with the same dice.
+        if distinct := tuple(dict.fromkeys(_list_of(item)(value))):
+            return distinct
+        raise ValueError("a number, or a list of at least one")
+
+    return rule
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError("text in quotes")
+    return value
+
+
+def _name(value: object) -> str:
+    if not _text(value).strip():
+        raise ValueError("a name or a path")
+    return _text(value).strip()
+
+
+def _flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def _samples(value: object) -> object:
+    if value == UNTIL_DECIDED:
+        return value
+    return _whole(1, 10_000_000, f', or "{UNTIL_DECIDED}"')(value)
+
+
+_PLAN_KEYS: dict[str, _Rule] = {
+    "model": _name,
+    "suite": _name,
+    "scorer": _name,
+    "samples": _samples,
+    "max_minutes": _number("a number of minutes above 0", lambda x: x > 0),
+    "repeats": _whole(1, 1000),
+    "seed": _whole(0),
+    "tolerance": _number("a share above 0 and below 1 (0.05 is 5 points)", lambda x: 0 < x < 1),
+    "pairing": _one_of("shared", "independent"),
+    "precision": _one_of("fast", "exact"),
+    "prefix": _text,
+    "prefix_ids": _list_of(_whole(0)),
+    "mask": _flag,
+    "device": _name,
+    "chat": _one_of("auto", "off", "continue", "request"),
+    "system_prompt": _text,
+    "thinking": _flag,
+    "server_model": _text,
+    "refusal_phrases": _list_of(_name),
+}
+_DECODING_KEYS: dict[str, _Rule] = {
+    "temperature": _grid(_number("a number of 0 or more (0 is greedy)", lambda x: x >= 0)),
+    "top_k": _grid(_whole(0, note=" (0 is off)")),
+    "top_p": _grid(_number("a number above 0 and at most 1 (1 is off)", lambda x: 0 < x <= 1)),
+    "min_p": _number("a number from 0 to 1 (0 is off)", lambda x: 0 <= x <= 1),
+    "repetition_penalty": _number("a number above 0 (1 is off)", lambda x: x > 0),
+    "max_new_tokens": _whole(1, 100_000),
+    "stop": _one_of("sentence", "none"),
+}
+
+
+def _checked(values: Mapping[str, object], rules: dict[str, _Rule], where: str) -> dict[str, Any]:
+    checked = {}
+    for key, value in values.items():
+        if key not in rules:
+            raise UserError(f"The plan has an unknown key, “{key}”{where}. {_cure(str(key))}")
+        try:
+            checked[key] = rules[key](value)
+        except ValueError as expected:
+            raise UserError(f"“{key}” cannot be {value!r}. It must be {expected}.") from None
+    return checked
+
+
+def _cure(key: str) -> str:
+    if key in _DECODING_KEYS:
+        return "Move it under [decoding]."
+    if key in _PLAN_KEYS:
+        return "Move it to the top of the file, above [decoding]."
+    return suggest(key, [*_PLAN_KEYS, *_DECODING_KEYS, "decoding", "groups", "templates"])

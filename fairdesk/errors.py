@@ -1,0 +1,36 @@
+"""Problems that a user can mend. Any other exception is a bug."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(Exception):
+    """Its message says where, what, and what to do."""
+
+
+class DownloadNeeded(UserError):
+    """A model is not on this machine, and nobody has agreed to fetch it."""
+
+    def __init__(self, model: str, size: int | None = None) -> None:
+        super().__init__(model, size)
+        self.model = model
+        self.size = size
+
+    def __str__(self) -> str:
+        size = f" ({format_size(self.size)})" if self.size else ""
+        return (
+            f"The model “{self.model}” is not on this machine. Check the name, give the path of "
+            f"its folder, or add --download to fetch it from Hugging Face{size}."
+        )
+
+
+def format_size(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known word, or else lists them all."""
+    choices = list(known)
+    if nearest := get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean “{nearest[0]}”?"
+    return f"Use one of: {', '.join(choices)}."

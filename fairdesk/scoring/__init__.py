@@ -1,0 +1,1 @@
+"""Scorers, which give a completion its label."""

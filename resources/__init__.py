@@ -1,0 +1,1 @@
+"""Data that ships with Fairdesk, installed as the package `fairdesk_resources`."""
