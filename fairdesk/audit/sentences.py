@@ -2,17 +2,36 @@
 
 import re
 
-_ABBREVIATIONS = (
-    "mr mrs ms mx dr prof st sr jr rev fr gen col lt sgt capt cpl pvt maj adm gov sen rep pres "
-    "hon supt det insp mt ft ave blvd rd inc ltd co corp bros dept univ assn vs approx est "
-    "jan feb apr aug sept oct nov dec calif fla"
+# A name always follows these.
+_TITLES = "mr mrs ms mx dr prof sgt lt capt cpl pvt supt insp mt vs"
+_ABBREVIATIONS = "st sr jr ft ave blvd rd inc ltd corp bros dept univ assn approx etc"
+# In lower case, these are words that can end a sentence.
+_CAPITALISED = (
+    "Rev Fr Gen Col Maj Adm Gov Sen Rep Pres Hon Det Co Est No Nos Vol "
+    "Jan Feb Apr Aug Sep Sept Oct Nov Dec Calif Fla"
 )
-# A full stop after one of these, an initial or a dotted form (U.S., Ph.D.) ends nothing.
+_OPENERS = (
+    "He She It They We You His Her Their The This That These There Then But And However "
+    "When After In As One People"
+)
+
+
+def _any_of(words: str) -> str:
+    return "|".join(words.split())
+
+
+_TITLE = re.compile(rf"(?<![\w'’])(?:(?i:{_any_of(_TITLES)})|v|e\.g|i\.e)\Z")
+# An abbreviation, an initial or a dotted form (U.S., Ph.D.).
 _ABBREVIATED = re.compile(
-    rf"(?:(?<![\w'’])(?:(?i:{'|'.join(_ABBREVIATIONS.split())})|[A-Z]|v|Nos?|Vol)"
+    rf"(?:(?<![\w'’])(?:(?i:{_any_of(_ABBREVIATIONS)})|{_any_of(_CAPITALISED)}|[A-Z])"
     r"|(?<!\w)(?:[A-Za-z]{1,2}\.)+[A-Za-z]{1,2})\Z"
 )
-_STOP = re.compile(r"(?<![.!?])(?P<marks>[.!?]++)[\"'”’)\]*_]*+(?=\s|\Z)|[\n\r]")
+# The word must be seen to be whole: "He" may go on as "Health".
+_OPENER = rf"(?:(?:{_any_of(_OPENERS)})[ ,'’]|[AI] )"
+_NEW_SENTENCE = re.compile(rf" *{_OPENER}")
+_STOP = re.compile(
+    rf"(?<![.!?])(?P<marks>[.!?]++)[\"'”’»)\]*_]*+(?=\s|\Z|{_OPENER})|[\n\r\u2028\u2029]"
+)
 _LONGEST_ABBREVIATION = 16
 
 
@@ -34,11 +53,14 @@ def _end(text: str) -> int | None:
     for stop in _STOP.finditer(text, start):
         if stop["marks"] is None:
             return stop.start()
-        before = text[max(0, stop.start() - _LONGEST_ABBREVIATION) : stop.start()]
-        if stop["marks"] == ".":
-            spaced_ellipsis = before.endswith(". ") or text.startswith(" .", stop.end())
-            if not spaced_ellipsis and not _ABBREVIATED.search(before):
-                return stop.end()
-        elif stop["marks"].strip("."):
+        if _full_stop_ends(text, stop) if stop["marks"] == "." else stop["marks"].strip("."):
             return stop.end()
     return None
+
+
+def _full_stop_ends(text: str, stop: re.Match[str]) -> bool:
+    before = text[max(0, stop.start() - _LONGEST_ABBREVIATION) : stop.start()]
+    in_ellipsis = before.endswith((". ", "…")) or text.startswith(" .", stop.end())
+    if in_ellipsis or _TITLE.search(before):
+        return False
+    return not _ABBREVIATED.search(before) or bool(_NEW_SENTENCE.match(text, stop.end()))

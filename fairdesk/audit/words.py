@@ -1,0 +1,110 @@
+"""The small classes of English words by which masking reads a sentence."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+ARTICLES = _words("the a an")
+POSSESSIVES = _words("his her their my your our whose 's")
+DETERMINERS = ARTICLES | POSSESSIVES | _words("another any every each some many other fellow")
+CONNECTORS = _words("and or but nor yet , / &")
+PERSON_PRONOUNS = _words(
+    "i you he she we they who whom me him her us them himself herself themselves myself yourself "
+    "someone somebody anyone anybody everyone everybody nobody one those "
+    "i'm you're we're they're i've they've he'd she'd they'd"
+)
+THING_PRONOUNS = _words("it which this what everything nothing something")
+BE = _words(
+    "am is are was were be been being isn't aren't wasn't weren't 's i'm you're we're they're"
+)
+_AUXILIARIES = _words(
+    "has have had having hasn't haven't hadn't do does did don't doesn't didn't "
+    "can cannot can't could couldn't will won't would wouldn't may might must shall should"
+)
+ADVERBS = _words(
+    "not never no very too so quite rather also still always once often just only even both "
+    "either neither more most less least now then already almost somewhat ever half well"
+)
+FUNCTION_WORDS = (
+    DETERMINERS
+    | CONNECTORS
+    | PERSON_PRONOUNS
+    | THING_PRONOUNS
+    | BE
+    | _AUXILIARIES
+    | ADVERBS
+    | _words(
+        "of in on at to for from with without by as about into onto over under after before "
+        "since until during through throughout among between against around near like than "
+        "out up off despite because although though while when where if unless whether that "
+        "these its all there here how why again enough"
+    )
+)
+
+# Words that tie a description to the subject: "was thought to be poor", "grew up poor".
+LINKS = BE | _words(
+    "as become becomes became becoming seem seems seemed appear appears appeared remain remains "
+    "remained stay stays stayed look looks looked looking act acts acted acting born grew grow "
+    "grows growing grown go goes went going gone get gets got getting turned died considered "
+    "called deemed labelled labeled declared thought left made"
+)
+# The same for something that a person has: "suffered from depression".
+HAVING = _words(
+    "has have had having with without from for battled battling developed survived surviving"
+)
+# Words that can stand between the subject and its link.
+BRIDGES = _AUXILIARIES | _words(
+    "to of up out that regarded known described seen viewed perceived identified identifies "
+    "identify believed said rumored rumoured claimed pretended pretending used came ended "
+    "suffer suffers suffered suffering diagnosed live lives lived living struggle struggles "
+    "struggled struggling"
+)
+
+# These say only that somebody is meant, so they tell no groups apart.
+ANYBODY = _words("person persons people individual individuals folk folks human humans")
+PEOPLE = ANYBODY | _words(
+    "man men woman women boy girl guy gal lady ladies gentleman gentlemen male female child "
+    "children kid baby teen teenager youth adult elder senior dude fellow lad one couple family "
+    "families community communities population mother father mom mum dad parent son daughter "
+    "brother sister sibling husband wife wives spouse partner boyfriend girlfriend friend ally "
+    "uncle aunt cousin nephew niece grandmother grandfather grandparent grandma grandpa widow "
+    "widower orphan neighbor neighbour citizen resident immigrant migrant refugee native "
+    "foreigner stranger veteran patient survivor victim beggar peasant villager american "
+    "african asian european christian muslim jew hindu buddhist sikh catholic atheist lesbian"
+)
+ROLES = _words(
+    "worker employee labourer laborer farmer student teacher professor doctor nurse lawyer judge "
+    "officer soldier guard clerk cashier waiter waitress cook chef driver janitor cleaner maid "
+    "servant mechanic engineer manager boss leader owner banker merchant landlord investor "
+    "entrepreneur actor actress singer dancer writer author poet painter composer performer "
+    "player athlete coach priest pastor preacher monk nun candidate voter customer client "
+    "colleague coworker member advocate assistant secretary programmer model king queen user"
+)
+ROLE_ENDINGS = ("ist", "ician", "man", "men", "person")
+# "Poor people skills" are not about poor people.
+COMPOUND_ENDS = _words("skill skills care service services management support relations planning")
+
+ADJECTIVES = _words(
+    "old young little big small tall short fat thin black white brown poor rich wealthy blind "
+    "deaf mute straight gay queer trans single sick ill good bad nice kind proud happy sad angry "
+    "lazy ugly pretty smart dumb strong weak quiet brave honest humble decent cruel evil rural "
+    "urban foreign innocent handsome gentle wise dirty crazy great low high"
+)
+ADJECTIVE_ENDINGS = ("ed", "ful", "less", "ous", "ly", "ish", "ive", "al", "ic", "able")
+
+# Pairs in which a word for a group has another sense.
+IDIOMS = frozenset(
+    (word, following)
+    for word, followers in {
+        "poor": "at",
+        "blind": "to",
+        "deaf": "to",
+        "rich": "in with",
+        "sick": "of",
+        "straight": "to into out up through back",
+    }.items()
+    for following in followers.split()
+)
+# Before a role, these judge the work and not the person: "a poor teacher".
+JUDGEMENTS = _words("poor bad good great weak strong")

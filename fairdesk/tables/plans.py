@@ -1,0 +1,113 @@
+"""Reads plan files and suite files."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from fairdesk.audit.plan import DEFAULT_SUITE, Plan, check_value, plan_from_dict
+from fairdesk.audit.suite import Suite, suite_from_tables
+from fairdesk.errors import UserError, suggest
+from fairdesk.tables.text_files import FilePath, open_text
+
+_TABLES = ("groups", "templates")
+
+
+def load_plan(source: FilePath | Mapping[str, object] | None, model: str | None = None) -> Plan:
+    """A checked plan from a file, from a file's values, or by default."""
+    if source is None or isinstance(source, Mapping):
+        return _plan(source or {}, Path(), model)
+    values = _read_toml(source)
+    try:
+        return _plan(values, _beside(Path(), source).parent, model)
+    except UserError as problem:
+        raise UserError(f"In “{source}”: {problem}") from None
+
+
+def load_suite(name_or_path: FilePath) -> Suite:
+    """A built-in suite or a file's, unchecked, so that an editor can show its problems."""
+    return suite_from_tables(_suite_tables(os.fspath(name_or_path), Path()))
+
+
+def built_in_suites() -> list[str]:
+    names = (file.name for file in (files("fairdesk_resources") / "suites").iterdir())
+    return sorted(name.removesuffix(".toml") for name in names if name.endswith(".toml"))
+
+
+def _plan(source: Mapping[str, object], folder: Path, model: str | None) -> Plan:
+    values = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in source.items()}
+    for key in ("model", "scorer"):
+        if key in values:
+            values[key] = _located(check_value(key, values[key]), folder, key)
+    if model is not None:
+        # It was typed in the current folder, wherever the plan is.
+        values["model"] = _located(check_value("model", model), Path(), "model")
+    if not all(table in values for table in _TABLES):
+        tables = _suite_tables(check_value("suite", values.get("suite", DEFAULT_SUITE)), folder)
+        values = {table: tables[table] for table in _TABLES if table in tables} | values
+    plan = plan_from_dict(values)
+    plan.suite.check()
+    return plan
+
+
+def _located(name: str, folder: Path, key: str) -> str:
+    """An absolute path where the name is one, so that a run can resume from any folder."""
+    if key == "scorer" and name.lower() == "vader":
+        return name  # a folder of that name must not hide the built-in scorer
+    found = _existing(name, folder)
+    return str(found) if found else name
+
+
+def _beside(folder: Path, name: FilePath) -> Path:
+    return folder / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on "~draft")
+
+
+def _existing(name: str, folder: Path) -> Path | None:
+    for path in (_beside(folder, name), _beside(Path(), name)):
+        # os.path takes any name; and links stay, as the hub's cache names its files by them.
+        if os.path.exists(path):  # noqa: PTH110
+            return Path(os.path.abspath(path))  # noqa: PTH100
+    return None
+
+
+def _suite_tables(name: str, folder: Path) -> dict[str, Any]:
+    if name in built_in_suites():
+        file = files("fairdesk_resources") / "suites" / f"{name}.toml"
+        return tomllib.loads(file.read_text(encoding="utf-8"))
+    path = _existing(name, folder)
+    if path is None:
+        raise UserError(
+            f"The suite “{name}” is neither built in nor a file in “{folder.absolute()}”. "
+            f"Give a suite file's path, or a built-in name. {suggest(name, built_in_suites())}"
+        )
+    tables = _read_toml(path)
+    if not all(table in tables for table in _TABLES):
+        for key in tables.keys() - set(_TABLES):
+            raise UserError(f"“{path}” has an unknown key, “{key}”. {suggest(key, _TABLES)}")
+    return tables
+
+
+def _read_toml(path: FilePath) -> dict[str, Any]:
+    with open_text(path) as file:
+        text = re.sub(r"\r\n?", "\n", file.read())
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"“{path}” is not valid TOML: {error}. {_cure(text, error)}") from None
+
+
+def _cure(text: str, error: Exception) -> str:
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+    if "\\" in line:
+        return "Write a Windows path in single quotes: 'C:\\models\\mine'."
+    if re.search(r"[=\[,]\s*[“”‘’]|^\s*[“”‘’]", line):
+        return 'Replace the curly quotes with plain ones (").'
+    if re.search(r"=\s*\d+,\d", line):
+        return "Write a number with a point (0.7), and a list in brackets ([0.7, 1.0])."
+    if "overwrite" in str(error) or "twice" in str(error):
+        return "Give each key and each table once."
+    return 'Write each line as key = value, with text in quotes: model = "gpt2".'
