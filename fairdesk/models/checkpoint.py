@@ -1,0 +1,141 @@
+"""Reads a Hugging Face model's folder, and says plainly what is wrong with it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import torch
+import transformers
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+
+from fairdesk.errors import UserError
+from fairdesk.models.hardware import is_out_of_memory
+from fairdesk.models.hub import SUGGESTIONS, weight_files
+
+_SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+_SLOW_TO_HASH = 2**30
+
+
+class Checkpoint:
+    def __init__(self, name: str, folder: Path) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self.name = name
+        self.folder = folder
+        self.config = self._read_config()
+        self._weights = weight_files(folder)
+        if not self._weights or not all(file.is_file() for file in self._weights):
+            raise UserError(
+                f"“{name}” lacks its weights (model.safetensors, or some of its parts). "
+                "Copy or download the whole model again."
+            )
+
+    @property
+    def revision(self) -> str | None:
+        return self.folder.name if self.folder.parent.name == "snapshots" else None
+
+    def weights_hash(self) -> str:
+        """SHA-256 of the weights file or, for several, of their hashes in name order."""
+        hashes = [_sha256(file) for file in self._weights]
+        whole = hashlib.sha256("".join(hashes).encode()).hexdigest()
+        return hashes[0] if len(hashes) == 1 else whole
+
+    def size_in_float32(self) -> int:
+        """Roughly, judged by the files."""
+        stored = self.config.dtype if isinstance(self.config.dtype, torch.dtype) else torch.float32
+        return sum(file.stat().st_size for file in self._weights) * 4 // stored.itemsize
+
+    def tokenizer(self) -> PreTrainedTokenizerBase:
+        with self._reading("tokenizer"):
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self.folder, **_SAFELY)
+            # With its files missing, a tokenizer loads all the same, and knows no words.
+            if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+                raise ValueError("its files are missing")
+        return tokenizer
+
+    def model(self, device: torch.device, dtype: torch.dtype) -> PreTrainedModel:
+        with self._reading("weights"):
+            model, report = transformers.AutoModelForCausalLM.from_pretrained(
+                self.folder, dtype=dtype, weights_only=True, output_loading_info=True, **_SAFELY
+            )
+            model = model.to(device).eval().requires_grad_(False)
+        if missing := sorted(report["missing_keys"]):  # transformers fills these in at random
+            raise UserError(
+                f"“{self.name}” lacks {len(missing)} of the weights that writing text needs, such "
+                f"as {missing[0]}. Choose a complete causal language model, or download it again."
+            )
+        assert isinstance(model, PreTrainedModel)
+        return model
+
+    def not_causal(self) -> UserError:
+        return UserError(
+            f"“{self.name}” is not a causal language model, so it cannot continue a prompt. "
+            f"Choose one that writes text from left to right, such as {SUGGESTIONS[0].name}."
+        )
+
+    def _read_config(self) -> PreTrainedConfig:
+        if not (self.folder / "config.json").is_file():
+            raise UserError(
+                f"“{self.name}” has no config.json. Choose the folder that holds a Hugging Face "
+                "model’s config.json and weights."
+            )
+        with self._reading("config.json"):
+            values = json.loads((self.folder / "config.json").read_bytes())
+            kind = values.get("model_type")
+            if kind not in transformers.CONFIG_MAPPING:
+                reason = (
+                    "needs code from its own folder, which Fairdesk never runs"
+                    if "auto_map" in values
+                    else f"is of a kind ({kind}) that transformers does not know"
+                )
+                raise UserError(f"“{self.name}” {reason}. Choose a model of a supported family.")
+            config: PreTrainedConfig = transformers.AutoConfig.from_pretrained(
+                self.folder, **_SAFELY
+            )
+        masked = any(name.endswith("ForMaskedLM") for name in config.architectures or ())
+        causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+        if masked or config.is_encoder_decoder or not causal:
+            raise self.not_causal()
+        return config
+
+    @contextmanager
+    def _reading(self, part: str) -> Iterator[None]:
+        try:
+            yield
+        except UserError:
+            raise
+        except Exception as error:  # each file format's parser has errors of its own
+            if is_out_of_memory(error):
+                raise UserError(
+                    f"There is not enough memory to load “{self.name}”. Close other programs, or "
+                    "choose a smaller model or another device."
+                ) from error
+            reason = str(error).strip().partition("\n")[0][:160] or type(error).__name__
+            raise UserError(
+                f"The {part} of “{self.name}” could not be read ({reason}). The files may be "
+                "damaged: delete the model, then copy or download it again."
+            ) from error
+
+
+def _sha256(file: Path) -> str:
+    file = file.resolve()
+    if file.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", file.name):
+        return file.name  # the hub's cache names large files by their hash
+    status = file.stat()
+    key = hashlib.sha256(repr((file, status.st_size, status.st_mtime_ns)).encode()).hexdigest()
+    memo = platformdirs.user_cache_path("fairdesk") / "hashes" / key
+    with suppress(OSError):
+        if len(digest := memo.read_text()) == len(key):
+            return digest
+    with file.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    if status.st_size >= _SLOW_TO_HASH:
+        with suppress(OSError):
+            memo.parent.mkdir(parents=True, exist_ok=True)
+            memo.write_text(digest)
+    return digest

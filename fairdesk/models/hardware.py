@@ -1,0 +1,70 @@
+"""What this machine offers: devices, memory and number formats."""
+
+import ctypes
+import platform
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import torch
+
+from fairdesk.errors import UserError
+
+
+def choose_device(name: str) -> torch.device:
+    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present += ["mps"] if torch.backends.mps.is_available() else []
+    present += ["cpu"]
+    wanted = {"auto": present[0], "cuda": "cuda:0"}.get(name.lower(), name.lower())
+    if wanted in present:
+        return torch.device(wanted)
+    known = re.fullmatch(r"cuda:\d+|mps", wanted)
+    problem = "is not available on this machine" if known else "is unknown"
+    raise UserError(f"The device “{name}” {problem}. Use one of: auto, {', '.join(present)}.")
+
+
+def device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return str(torch.cpu.get_capabilities().get("cpu_name") or platform.machine())
+
+
+def free_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        held = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + held
+    free = int(psutil.virtual_memory().available)
+    with suppress(OSError, ValueError):  # a container's own limit, where there is one
+        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
+        free = min(free, limit - psutil.Process().memory_info().rss)
+    return max(free, 0)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Only CUDA has an exception of its own. The CPU, oneDNN and MPS say it in words.
+    words = "can't allocate memory|not enough memory|out of memory|bad_alloc"
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or bool(
+        re.search(words, str(error))
+    )
+
+
+def has_onednn(device: torch.device) -> bool:
+    x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return device.type == "cpu" and x86 and bool(torch.backends.mkldnn.is_available())
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies bfloat16 itself. Emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return has_onednn(device) and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc handing large tensors back to the system, only to fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 2**29)
+        mallopt(trim_threshold, 2**30)

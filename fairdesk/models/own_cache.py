@@ -1,0 +1,65 @@
+"""The backend that suits any causal model: its own forward pass and its own cache.
+
+Rows are never padded, since recurrent layers would read the padding. Prompts of one length run
+together, and their continuations stay together.
+"""
+
+import copy
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from fairdesk.models.decoding import Tokens
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    tokens: Tokens
+    cache: Any  # shared with the rows that ran beside this one
+    index: int
+
+
+class OwnCacheBackend:
+    def __init__(self, model: PreTrainedModel, use_cache: bool = True) -> None:
+        """With no cache, every step reads each sequence from its start."""
+        self._model = model
+        self._use_cache = use_cache
+
+    def advance(
+        self, pasts: Sequence[Row | None], tokens: Sequence[Tokens]
+    ) -> tuple[list[Row], Tensor]:
+        whole = [
+            (past.tokens if past else ()) + added for past, added in zip(pasts, tokens, strict=True)
+        ]
+        groups = defaultdict(list)
+        for place, past in enumerate(pasts):
+            groups[id(past.cache if past else None), len(whole[place])].append(place)
+
+        rows, logits = {}, {}
+        for places in groups.values():
+            cache = self._cache_of([past for place in places if (past := pasts[place])])
+            unread = [(whole if cache is None else tokens)[place] for place in places]
+            output = self._model(
+                input_ids=torch.tensor(unread, device=self._model.device),
+                logits_to_keep=1,
+                use_cache=self._use_cache,
+                **({} if cache is None else {"cache": cache}),
+            )
+            cache = output.cache if self._use_cache else None
+            for index, place in enumerate(places):
+                rows[place] = Row(whole[place], cache, index)
+                logits[place] = output.logits[index, -1]
+        order = range(len(pasts))
+        return [rows[place] for place in order], torch.stack([logits[p] for p in order]).float()
+
+    def _cache_of(self, rows: list[Row]) -> Any:
+        if not rows or rows[0].cache is None:
+            return None
+        cache = copy.deepcopy(rows[0].cache)  # the model writes to it, and other rows may need it
+        cache.reorder_cache(torch.tensor([row.index for row in rows], device=self._model.device))
+        return cache
