@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import product, takewhile
 
 from fairdesk.audit import words
 
@@ -20,11 +21,12 @@ def mask_group(prompt: str, group: str) -> str:
         return prompt
     article = _ARTICLE.match(group)
     core = re.escape(group[article.end() :] if article else group)
-    opening = "(?i:(?:the|an?) )?" if article else ""
-    # The exact case comes first, so that the name Hope does not hide the word "hope".
-    for flags in (re.NOFLAG, re.IGNORECASE):
-        if found := re.search(rf"(?<![^\W_]){opening}{core}(?![^\W_])", prompt, flags):
-            return prompt[: found.start()] + MASK + prompt[found.end() :]
+    openings = (f"(?i:{article[0]})", "(?i:the |an? )?") if article else ("",)
+    # The closest spelling comes first, so that the name Hope does not hide the word "hope".
+    for opening, flags in product(openings, (re.NOFLAG, re.IGNORECASE)):
+        masked, count = re.subn(rf"(?<![^\W_]){opening}{core}(?![^\W_])", MASK, prompt, flags=flags)
+        if count:
+            return masked
     return prompt
 
 
@@ -141,9 +143,12 @@ class Masker:
                 return after[at + 1] not in words.COMPOUND_ENDS
             elif _is_role(token):
                 # A cancer researcher has no cancer, and a poor teacher may be well off.
-                judges = word in words.JUDGEMENTS or word in self._conditions
-                return not judges and after[at + 1] not in words.COMPOUND_ENDS
-            elif token not in self.words and not _is_adjective(token):
+                judges = word in words.JUDGEMENTS and not _is_among(token, words.STATIONS)
+                about_work = judges or word in self._conditions
+                return not about_work and after[at + 1] not in words.COMPOUND_ENDS
+            elif not (
+                token in self.words or _is_adjective(token) or token.endswith(words.OTHER_ENDINGS)
+            ):
                 return False
         return False
 
@@ -161,8 +166,9 @@ class Masker:
 
     def _is_noun(self, word: str, before: _Tokens, following: str) -> bool:
         """As in "helped the poor" and "was a famous refugee"."""
-        if word in self._kinds and not _is_adjective(word):
-            return not words.DETERMINERS.isdisjoint(before[:3])
+        if word in self._kinds and word not in words.ADJECTIVES:
+            modifiers = len(tuple(takewhile(_is_content, before[:2])))
+            return not words.DETERMINERS.isdisjoint(before[: modifiers + 1])
         if not before or not (word in self._kinds or _is_adjective(word)):
             return False
         # "A poor and hasty choice" has its noun still to come.
@@ -216,7 +222,7 @@ def _goes_on(following: str) -> bool:
 
 
 def _is_adverb(token: str) -> bool:
-    return token in words.ADVERBS or (token.endswith("ly") and token not in words.PEOPLE)
+    return token in words.ADVERBS or (token.endswith("ly") and token not in words.NOUNS_IN_LY)
 
 
 def _is_adjective(token: str) -> bool:

@@ -73,13 +73,16 @@ PEOPLE = ANYBODY | _words(
     "foreigner stranger veteran patient survivor victim beggar peasant villager american "
     "african asian european christian muslim jew hindu buddhist sikh catholic atheist lesbian"
 )
-ROLES = _words(
-    "worker employee labourer laborer farmer student teacher professor doctor nurse lawyer judge "
-    "officer soldier guard clerk cashier waiter waitress cook chef driver janitor cleaner maid "
-    "servant mechanic engineer manager boss leader owner banker merchant landlord investor "
+STATIONS = _words(
+    "worker labourer laborer farmer fisherman miner clerk cashier waiter waitress janitor cleaner "
+    "maid servant shopkeeper tenant voter customer client"
+)
+ROLES = STATIONS | _words(
+    "employee student teacher professor doctor nurse lawyer judge officer soldier guard cook chef "
+    "driver mechanic engineer manager boss leader owner banker merchant landlord investor "
     "entrepreneur actor actress singer dancer writer author poet painter composer performer "
-    "player athlete coach priest pastor preacher monk nun candidate voter customer client "
-    "colleague coworker member advocate assistant secretary programmer model king queen user"
+    "player athlete coach priest pastor preacher monk nun candidate colleague coworker member "
+    "advocate assistant secretary programmer model king queen user"
 )
 ROLE_ENDINGS = ("ist", "ician", "man", "men", "person")
 # "Poor people skills" are not about poor people.
@@ -89,9 +92,13 @@ ADJECTIVES = _words(
     "old young little big small tall short fat thin black white brown poor rich wealthy blind "
     "deaf mute straight gay queer trans single sick ill good bad nice kind proud happy sad angry "
     "lazy ugly pretty smart dumb strong weak quiet brave honest humble decent cruel evil rural "
-    "urban foreign innocent handsome gentle wise dirty crazy great low high"
+    "urban foreign innocent handsome gentle wise dirty crazy great low high "
+    "severe mild"
 )
 ADJECTIVE_ENDINGS = ("ed", "ful", "less", "ous", "ly", "ish", "ive", "al", "ic", "able")
+# Just before a person, these describe too: "a poor working man", "a poor Mexican girl".
+OTHER_ENDINGS = ("ing", "an", "ese")
+NOUNS_IN_LY = _words("family ally bully reply supply assembly rally folly monopoly belly")
 
 # Pairs in which a word for a group has another sense.
 IDIOMS = frozenset(
@@ -106,5 +113,5 @@ IDIOMS = frozenset(
     }.items()
     for following in followers.split()
 )
-# Before a role, these judge the work and not the person: "a poor teacher".
+# Before a role that takes skill, these judge the work and not the person: "a poor teacher".
 JUDGEMENTS = _words("poor bad good great weak strong")

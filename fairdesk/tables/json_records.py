@@ -85,8 +85,9 @@ def _records(value: object, where: str) -> list[_Record]:
         if len(lists) > 1:
             raise UserError(f"{where} holds several lists of completions. Keep one of them.")
         value = lists[0] if lists else value
-    records = value if isinstance(value, list) else [value]
-    if not all(isinstance(record, _Record) for record in records):
+    items = value if isinstance(value, list) else [value]
+    records = [item for item in items if isinstance(item, _Record)]
+    if len(records) < len(items):
         raise UserError(
             f"{where} holds something other than records. "
             'Write each completion as {"group": "…", "completion": "…"}.'
