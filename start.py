@@ -1,0 +1,257 @@
+"""Sets Fairdesk up in ./.venv, then starts it. Needs only Python 3.11 or newer.
+
+python3 start.py [--download]    open the window, or with no screen run the default audit
+python3 start.py test [ARGS]     run the tests
+python3 start.py setup           only set up
+python3 start.py COMMAND [ARGS]  run a fairdesk command
+"""
+
+from __future__ import annotations  # so that an older Python gets as far as our message
+
+import ctypes
+import hashlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import urlopen
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+CONSTRAINTS = ROOT / "constraints.txt"
+STAMP = VENV / "fairdesk-setup"
+
+OLDEST_PYTHON = (3, 11)
+TORCH_INDEX = "https://download.pytorch.org/whl"
+INDEX_PATIENCE = 4.0  # seconds
+# Each build of torch, with the oldest CUDA version that a driver must offer to run it.
+CUDA_BUILDS = (("cu130", 13), ("cu126", 12))
+
+INSTALLERS = {
+    "apt-get": ["install", "-y", "--no-install-recommends"],
+    "dnf": ["install", "-y"],
+    "pacman": ["-S", "--needed", "--noconfirm"],
+}
+# What Qt loads from the system, and its package under each of the installers above.
+QT_LIBRARIES = {
+    "libEGL.so.1": ("libegl1", "mesa-libEGL", "libglvnd"),
+    "libGL.so.1": ("libgl1", "mesa-libGL", "libglvnd"),
+    "libglib-2.0.so.0": ("libglib2.0-0", "glib2", "glib2"),
+    "libdbus-1.so.3": ("libdbus-1-3", "dbus-libs", "dbus"),
+    "libfontconfig.so.1": ("libfontconfig1", "fontconfig", "fontconfig"),
+    "libxkbcommon-x11.so.0": ("libxkbcommon-x11-0", "libxkbcommon-x11", "libxkbcommon-x11"),
+    "libxcb-cursor.so.0": ("libxcb-cursor0", "xcb-util-cursor", "xcb-util-cursor"),
+    "libxcb-icccm.so.4": ("libxcb-icccm4", "xcb-util-wm", "xcb-util-wm"),
+    "libxcb-keysyms.so.1": ("libxcb-keysyms1", "xcb-util-keysyms", "xcb-util-keysyms"),
+    "libxcb-shape.so.0": ("libxcb-shape0", "libxcb", "libxcb"),
+}
+FONT = ("fonts-dejavu-core", "dejavu-sans-fonts", "ttf-dejavu")
+FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts")
+
+
+class SetupError(Exception):
+    """Its message says what failed and what to do."""
+
+
+def main(arguments: list[str]) -> int:
+    command = python_arguments(arguments, has_screen())
+    try:
+        if sys.version_info < OLDEST_PYTHON:
+            raise SetupError(
+                f"Fairdesk needs Python 3.11 or newer, and this is {sys.version.split()[0]}. "
+                "Install a newer Python, and run this again with it."
+            )
+        first_time = not is_set_up()
+        if first_time or arguments[:1] in (["setup"], ["test"]) or command == ["-m", "fairdesk"]:
+            provide_qt_libraries()
+        if first_time:
+            set_up()
+    except (SetupError, OSError) as problem:
+        say(f"Set-up stopped. {problem}")
+        return 2
+    except KeyboardInterrupt:
+        say("Set-up was interrupted. Run the same command to go on.")
+        return 130
+    if command is None:
+        say("Fairdesk is set up.")
+        return 0
+    if arguments[:1] == ["test"]:
+        os.chdir(ROOT)
+    return hand_over(command)
+
+
+def python_arguments(arguments: list[str], screen: bool) -> list[str] | None:
+    """What the environment's Python is to run, if anything."""
+    if arguments[:1] == ["setup"]:
+        return None
+    if arguments[:1] == ["test"]:
+        return ["-m", "pytest", *arguments[1:]]
+    if arguments in ([], ["--download"]):
+        # The window asks before a download, so it needs no flag.
+        arguments = [] if screen else ["run", "--project", "audit.fairdesk", *arguments]
+    return ["-m", "fairdesk", *arguments]
+
+
+def has_screen() -> bool:
+    if sys.platform in ("win32", "darwin"):
+        return "SSH_CONNECTION" not in os.environ
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def hand_over(arguments: list[str]) -> int:
+    command = [str(PYTHON), *arguments]
+    os.environ["PATH"] = os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", os.defpath)])
+    if os.name != "nt":
+        os.execv(PYTHON, command)  # signals then reach Fairdesk itself
+    signal.signal(signal.SIGINT, lambda *_: None)  # Fairdesk gets Ctrl+C too, and saves its work
+    return subprocess.call(command)
+
+
+def fingerprint() -> str:
+    """Changes when the environment has to: with new pins, new needs or a moved folder."""
+    inputs = os.fsencode(ROOT) + CONSTRAINTS.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
+    return hashlib.sha256(inputs).hexdigest()
+
+
+def is_set_up() -> bool:
+    return PYTHON.exists() and STAMP.exists() and STAMP.read_text() == fingerprint()
+
+
+def set_up() -> None:
+    say(f"Setting Fairdesk up in {VENV}. The first time, this takes a few minutes.")
+    make_environment()
+    install_torch()
+    if not pip_install("--editable", ".[dev]"):
+        raise SetupError(
+            "pip could not install Fairdesk's packages; its message is above. Check the "
+            "network and the free disk space, then run the same command again."
+        )
+    STAMP.write_text(fingerprint())
+
+
+def make_environment() -> None:
+    if succeeds([str(PYTHON), "-m", "pip", "--version"], quietly=True):
+        return
+    create = [sys.executable, "-m", "venv", "--clear", str(VENV)]
+    if succeeds(create):
+        return
+    # Debian and Ubuntu ship this part of Python apart.
+    package = f"python3.{sys.version_info.minor}-venv"
+    if not (
+        shutil.which("apt-get") and install_packages("apt-get", [package]) and succeeds(create)
+    ):
+        raise SetupError(
+            f"Python could not make an environment in {VENV}. Check that you may write there. "
+            f"On Debian or Ubuntu, run: sudo apt-get install {package}"
+        )
+
+
+def install_torch() -> None:
+    """Install the build that suits this machine, or leave torch to pip's default index."""
+    if sys.platform == "darwin":
+        return  # there is one build, and the default index has it
+    build = torch_build(nvidia_report())
+    index = f"{os.environ.get('FAIRDESK_TORCH_INDEX', TORCH_INDEX).rstrip('/')}/{build}"
+    # That index lacks our pins of what torch needs, so those come with the other packages.
+    if not (answers(f"{index}/torch/") and pip_install("--no-deps", "--index-url", index, "torch")):
+        say(f"torch is not to be had from {index}, so it comes from pip's default index.")
+        if os.name == "nt" and build != "cpu":
+            say("On Windows that build cannot use the GPU. To try again, delete .venv.")
+
+
+def nvidia_report() -> str:
+    try:
+        return subprocess.check_output(["nvidia-smi"], text=True, errors="replace", timeout=20)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+
+
+def torch_build(report: str) -> str:
+    offered = re.search(r"CUDA (?:\w+ )?Version *: *(\d+)", report)
+    return next(
+        (build for build, need in CUDA_BUILDS if offered and int(offered[1]) >= need), "cpu"
+    )
+
+
+def answers(address: str) -> bool:
+    """Asked first, as pip would spend minutes retrying an index that is out of reach."""
+    answered = threading.Event()
+
+    def ask() -> None:
+        try:
+            urlopen(address, timeout=INDEX_PATIENCE).close()
+        except (OSError, ValueError, HTTPException):
+            return
+        answered.set()
+
+    # A socket's timeout does not cover looking its name up.
+    asking = threading.Thread(target=ask, daemon=True)
+    asking.start()
+    asking.join(INDEX_PATIENCE)
+    return answered.is_set()
+
+
+def pip_install(*arguments: str) -> bool:
+    pip = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check"]
+    return succeeds([*pip, "--constraint", CONSTRAINTS.name, *arguments])
+
+
+def provide_qt_libraries() -> None:
+    """Install or name what the window lacks. Commands work without it, so this never stops."""
+    missing = missing_qt_libraries() if sys.platform == "linux" else {}
+    if not missing:
+        return
+    for column, installer in enumerate(INSTALLERS):
+        if shutil.which(installer):
+            packages = sorted({names[column] for names in missing.values()})
+            if not install_packages(installer, packages):
+                command = " ".join(["sudo", installer, *INSTALLERS[installer], *packages])
+                say(f"The window needs system libraries that are missing. Run:\n  {command}")
+            return
+    say(f"The window needs these from your system's package manager: {', '.join(missing)}.")
+
+
+def missing_qt_libraries() -> dict[str, tuple[str, str, str]]:
+    missing = {}
+    for library, packages in QT_LIBRARIES.items():
+        try:
+            ctypes.CDLL(library)
+        except OSError:
+            missing[library] = packages
+    if not any(any(Path(folder).rglob("*.[ot]t[fc]")) for folder in FONT_FOLDERS):
+        missing["a font"] = FONT
+    return missing
+
+
+def install_packages(installer: str, packages: list[str]) -> bool:
+    as_root = [] if os.geteuid() == 0 else ["sudo", "-n"]
+    if not succeeds([*as_root, "true"], quietly=True):
+        return False
+    say(f"Installing system packages: {' '.join(packages)}")
+    if installer == "apt-get":
+        as_root += ["env", "DEBIAN_FRONTEND=noninteractive"]
+        succeeds([*as_root, installer, "update", "-qq"])  # one dead source fails this harmlessly
+    return succeeds([*as_root, installer, *INSTALLERS[installer], *packages])
+
+
+def succeeds(command: list[str], quietly: bool = False) -> bool:
+    # Standard output is kept for Fairdesk's own, which may be JSON.
+    output = subprocess.DEVNULL if quietly else sys.stderr
+    try:
+        return subprocess.call(command, cwd=ROOT, stdout=output, stderr=output) == 0
+    except OSError:
+        return False
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

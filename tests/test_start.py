@@ -1,0 +1,134 @@
+import threading
+import time
+import tomllib
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+import start
+
+AUDIT = ["-m", "fairdesk", "run", "--project", "audit.fairdesk"]
+
+
+@pytest.fixture
+def commands(tmp_path, monkeypatch):
+    """What start.py would run, on a pretend Linux machine that has Qt's libraries."""
+    ran = []
+    (tmp_path / "python").touch()
+    (tmp_path / "constraints.txt").write_text("torch==2.13.0\n")
+    monkeypatch.setattr(start.sys, "platform", "linux")
+    monkeypatch.setattr(start, "PYTHON", tmp_path / "python")
+    monkeypatch.setattr(start, "STAMP", tmp_path / "stamp")
+    monkeypatch.setattr(start, "CONSTRAINTS", tmp_path / "constraints.txt")
+    monkeypatch.setattr(start, "succeeds", lambda c, quietly=False: not ran.append(" ".join(c)))
+    monkeypatch.setattr(start, "answers", lambda address: True)
+    monkeypatch.setattr(start, "nvidia_report", lambda: "")
+    monkeypatch.setattr(start, "missing_qt_libraries", dict)
+    monkeypatch.delenv("FAIRDESK_TORCH_INDEX", raising=False)
+    return ran
+
+
+@pytest.fixture
+def lacks_egl(commands, monkeypatch):
+    missing = {"libEGL.so.1": start.QT_LIBRARIES["libEGL.so.1"]}
+    monkeypatch.setattr(start, "missing_qt_libraries", lambda: missing)
+    monkeypatch.setattr(start.shutil, "which", lambda name: name == "apt-get")
+    monkeypatch.setattr(start.os, "geteuid", lambda: 1000, raising=False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "screen", "expected"),
+    [
+        ([], True, ["-m", "fairdesk"]),
+        (["--download"], True, ["-m", "fairdesk"]),
+        ([], False, AUDIT),
+        (["--download"], False, [*AUDIT, "--download"]),
+        (["test", "-x"], False, ["-m", "pytest", "-x"]),
+        (["setup"], True, None),
+        (["resume", "a", "--download"], True, ["-m", "fairdesk", "resume", "a", "--download"]),
+    ],
+)
+def test_arguments_and_screen_choose_what_runs(arguments, screen, expected):
+    assert start.python_arguments(arguments, screen) == expected
+
+
+@pytest.mark.parametrize(
+    ("report", "build"),
+    [
+        ("", "cpu"),
+        ("Driver Version: 580.65  CUDA Version: 13.0 |", "cu130"),
+        ("Driver Version: 550.54  CUDA Version: 12.4 |", "cu126"),
+        ("Driver Version: 470.10  CUDA Version: 11.4 |", "cpu"),
+    ],
+)
+def test_the_driver_chooses_the_torch_build(report, build):
+    assert start.torch_build(report) == build
+
+
+def test_set_up_happens_once_and_again_when_the_pins_change(commands):
+    assert start.main(["setup"]) == 0
+    assert commands[-2].endswith("/whl/cpu torch")
+    commands.clear()
+    assert start.main(["setup"]) == 0
+    assert not commands
+    start.CONSTRAINTS.write_text("torch==2.14.0\n")
+    start.main(["setup"])
+    assert commands[-1].endswith(".[dev]")
+
+
+def test_an_index_out_of_reach_leaves_torch_to_the_default_one(commands, monkeypatch):
+    monkeypatch.setattr(start, "answers", lambda address: False)
+    assert start.main(["setup"]) == 0
+    assert not any("--index-url" in command for command in commands)
+
+
+def test_a_failed_install_is_explained_and_not_taken_for_done(commands, monkeypatch, capsys):
+    monkeypatch.setattr(start, "pip_install", lambda *arguments: False)
+    assert start.main(["setup"]) == 2
+    assert not start.is_set_up()
+    assert "run the same command again" in capsys.readouterr().err
+
+
+def test_an_old_python_is_named(commands, monkeypatch, capsys):
+    monkeypatch.setattr(start, "OLDEST_PYTHON", (99, 0))
+    assert start.main(["setup"]) == 2
+    assert "Install a newer Python" in capsys.readouterr().err
+
+
+def test_missing_libraries_are_installed_where_sudo_works(commands, lacks_egl):
+    start.provide_qt_libraries()
+    assert commands[-1].startswith("sudo -n ") and commands[-1].endswith(" libegl1")
+
+
+def test_missing_libraries_are_named_where_it_does_not(lacks_egl, monkeypatch, capsys):
+    monkeypatch.setattr(start, "succeeds", lambda command, quietly=False: False)
+    start.provide_qt_libraries()
+    assert "sudo apt-get install -y --no-install-recommends libegl1" in capsys.readouterr().err
+
+
+def test_a_silent_index_is_given_up_on_quickly(monkeypatch):
+    class Index(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Index) as server:
+        address = f"http://127.0.0.1:{server.server_port}/"
+        threading.Thread(target=server.handle_request).start()
+        assert start.answers(address)
+        monkeypatch.setattr(start, "INDEX_PATIENCE", 0.1)
+        began = time.monotonic()
+        assert not start.answers(address)
+        assert time.monotonic() - began < 2
+
+
+def test_everything_that_is_needed_has_a_pin_that_suits_it():
+    project = tomllib.loads((start.ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    lines = start.CONSTRAINTS.read_text().splitlines()
+    pairs = (line.split("==") for line in lines if not line.startswith("#"))
+    pins = {canonicalize_name(name): version for name, version in pairs}
+    for need in map(Requirement, project["dependencies"] + project["optional-dependencies"]["dev"]):
+        assert pins[canonicalize_name(need.name)] in need.specifier
