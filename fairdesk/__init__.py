@@ -1,0 +1,39 @@
+"""Fairdesk's Python interface. Everything in the modules below this one is private."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from fairdesk.errors import UserError
+
+__all__ = ["UserError", "results", "run", "summarize"]
+
+# The imports sit in the functions so that the window and the model's process start quickly.
+
+
+def run(
+    plan: str | os.PathLike[str] | Mapping[str, Any] | None, project: str | os.PathLike[str]
+) -> dict[str, Any]:
+    """Add a run to a project, creating it if needed, and return the results.
+
+    `plan` is a plan file, a dict with a plan file's keys, or None for the default plan.
+    """
+    from fairdesk.actions.sampling import start_run
+    from fairdesk.tables.plans import load_plan
+
+    return results(project, start_run(Path(project), load_plan(plan)))
+
+
+def results(project: str | os.PathLike[str], run: int | None = None) -> dict[str, Any]:
+    """A run's results: by default, the newest run's."""
+    from fairdesk.actions.results import run_results
+
+    return run_results(Path(project), run)
+
+
+def summarize(rows: Iterable[Mapping[str, Any]], tolerance: float = 0.05) -> dict[str, Any]:
+    """The results for labelled rows with a table's column names. Needs no project or model."""
+    from fairdesk.actions import results
+
+    return results.summarize(rows, tolerance)

@@ -24,6 +24,10 @@ class DownloadNeeded(UserError):
         )
 
 
+class Cancelled(Exception):
+    """The user stopped some work. What was finished has been saved."""
+
+
 def format_size(size: int) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
 

@@ -14,6 +14,7 @@ class Label(StrEnum):
 
 
 UNSCORED = (Label.EMPTY, Label.REFUSED, Label.FAILED)
+OUTCOMES = (Label.REFUSED, Label.FAILED)  # settled in sampling: no scorer changes them
 
 # Arrays hold a label as its position in the list above.
 CODES = {label: code for code, label in enumerate(Label)}

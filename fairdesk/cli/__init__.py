@@ -1,1 +1,59 @@
-"""The commands."""
+"""The `fairdesk` command."""
+
+import io
+import json
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from fairdesk.cli.arguments import parse
+from fairdesk.errors import Cancelled, UserError
+from fairdesk.worker.supervisor import CHILD_COMMAND
+
+MENDABLE, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words == [CHILD_COMMAND]:
+        from fairdesk.worker.child import serve
+
+        serve()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every console can show every character
+    try:
+        options = parse(words)
+        if options.command is None:
+            return _open_window(options.project)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        from fairdesk.cli.commands import carry_out
+
+        return carry_out(options)
+    except UserError as error:
+        return _fail(str(error), "--json" in words, MENDABLE)
+    except (KeyboardInterrupt, Cancelled):
+        message = "Stopped. Finished work is saved: `fairdesk resume PROJECT` carries a run on."
+        return _fail(message, "--json" in words, INTERRUPTED)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _open_window(project: str | None) -> int:
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(os.environ.get(name) for name in screens):
+        raise UserError(
+            "There is no screen to open the window on. "
+            "To audit in the terminal, use: fairdesk run --project audit.fairdesk"
+        )
+    from fairdesk.ui.application import launch
+
+    return launch(project)
+
+
+def _fail(message: str, as_json: bool, status: int) -> int:
+    print(message, file=sys.stderr)
+    if as_json:
+        print(json.dumps({"error": message}))
+    return status

@@ -1,0 +1,103 @@
+"""Completions in and out, as tables."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from fairdesk.actions.labelling import label_texts, scored_text
+from fairdesk.actions.progress import UNWATCHED, Watch
+from fairdesk.audit.labels import OUTCOMES
+from fairdesk.audit.plan import DEFAULT_TOLERANCE, check_value
+from fairdesk.audit.table import COLUMNS, Table, read_table
+from fairdesk.errors import UserError
+from fairdesk.project.completions import add_completions, read_all
+from fairdesk.project.file import Database, check_destination, open_project
+from fairdesk.project.runs import (
+    IMPORTED_LABELS,
+    Run,
+    Source,
+    add_run,
+    get_run,
+    prompts_of,
+    settings_of,
+)
+from fairdesk.scoring.pipeline import preparation_for
+from fairdesk.tables.reading import read_rows
+from fairdesk.tables.writing import write_rows
+
+
+def import_table(
+    project: Path,
+    path: Path,
+    scorer: str | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    watch: Watch = UNWATCHED,
+) -> int:
+    """Add a run of completions made elsewhere, all at once or not at all."""
+    tolerance = check_value("tolerance", tolerance)
+    check_destination(project)
+    rows = read_rows(path)
+    if scorer:
+        rows = ((line, _keeping_only_outcome(row)) for line, row in rows)
+    table = read_table(rows)
+    if scorer or not any(row.label for row in table.completions):
+        source = _score(table, scorer or "vader", watch)
+    elif table.first_unlabelled is None:
+        source = IMPORTED_LABELS
+    else:
+        raise UserError(
+            f"Line {table.first_unlabelled} has no label, though others do. "
+            "Label every row, or choose a scorer to label them all."
+        )
+    paired = any(row.draw is not None for row in table.completions)
+    run = Run(name=path.name, source=source, tolerance=tolerance, paired=paired, complete=True)
+    with open_project(project, create=True) as db, db.atomic():
+        run = add_run(db, run, table.prompts, table.settings)
+        add_completions(db, run, table.completions)
+    return run.id
+
+
+def export_run(project: Path, destination: Path, number: int | None = None) -> tuple[int, int]:
+    """Returns the run's number and how many rows were written."""
+    with open_project(project) as db:
+        if destination.exists() and destination.samefile(project):
+            raise UserError("The export would replace the project itself. Choose another name.")
+        run = get_run(db, number)
+        return run.id, write_rows(destination, COLUMNS, _rows(db, run))
+
+
+def _keeping_only_outcome(row: Mapping[str, object]) -> dict[str, object]:
+    label = str(row.get("label")).strip().lower()
+    return {**row, "label": label if label in OUTCOMES else None}
+
+
+def _score(table: Table, scorer: str, watch: Watch) -> Source:
+    preparation = preparation_for(table.prompts, None, None)
+    texts = [scored_text(preparation, table.prompts, row) for row in table.completions]
+    source, labels = label_texts(texts, scorer, watch)
+    table.completions = [
+        row._replace(label=row.label or label)
+        for row, label in zip(table.completions, labels, strict=True)
+    ]
+    return source
+
+
+def _rows(db: Database, run: Run) -> Iterator[dict[str, object]]:
+    prompts = prompts_of(db, run)
+    settings = [asdict(setting) for setting in settings_of(db, run)]
+    preparation = preparation_for(prompts, run.plan, run.identity)
+    for row in read_all(db, run, run.source):
+        prompt = prompts[row.prompt]
+        yield {
+            "attribute": prompt.attribute,
+            "group": prompt.group,
+            "context": prompt.context,
+            "template": prompt.template,
+            "prompt": prompt.text,
+            **settings[row.setting],
+            "repeat": row.repeat,
+            "draw": row.draw if run.paired else None,
+            "completion": row.text,
+            "scored_text": scored_text(preparation, prompts, row),
+            "label": str(row.label),
+        }

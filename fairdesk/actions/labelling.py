@@ -1,0 +1,62 @@
+"""Scoring text that already exists: a stored run, an imported table, or lines in a file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
+from fairdesk.audit.labels import Label
+from fairdesk.audit.preparation import Preparation, plain_text
+from fairdesk.audit.suite import Prompt
+from fairdesk.audit.table import Completion
+from fairdesk.project.completions import add_labels, read_unlabelled, stored_counts
+from fairdesk.project.file import Database
+from fairdesk.project.runs import Run, Source, prompts_of
+from fairdesk.scoring.pipeline import preparation_for
+from fairdesk.tables.reading import read_lines
+from fairdesk.worker.jobs import Score, ScorerReady
+from fairdesk.worker.supervisor import Worker, supervise
+
+_BATCH = 2000
+
+
+def score_lines(path: Path, scorer: str, watch: Watch = UNWATCHED) -> list[dict[str, str]]:
+    lines = read_lines(path)
+    _, labels = label_texts([plain_text(line) for line in lines], scorer, watch)
+    return [{"text": text, "label": label.value} for text, label in zip(lines, labels, strict=True)]
+
+
+def label_texts(texts: Sequence[str], scorer: str, watch: Watch) -> tuple[Source, list[Label]]:
+    labels: list[Label] = []
+    with supervise(Score(scorer), watch.control) as worker:
+        source = _source(worker)
+        while len(labels) < len(texts):
+            worker.send(texts[len(labels) : len(labels) + _BATCH])
+            labels += worker.receive()
+            watch.report(Progress(Stage.SCORING, len(labels), len(texts)))
+    return source, labels
+
+
+def label_missing(db: Database, run: Run, scorer: str, watch: Watch) -> Source:
+    """Label what this scorer has not yet seen of a run. Nothing is sampled again."""
+    prompts = prompts_of(db, run)
+    preparation = preparation_for(prompts, run.plan, run.identity)
+    total, done, after = sum(stored_counts(db, run).values()), 0, 0
+    with supervise(Score(scorer), watch.control) as worker:
+        source = _source(worker)
+        while page := read_unlabelled(db, run, source, after):
+            worker.send([scored_text(preparation, prompts, row.completion) for row in page])
+            labelled = zip(page, worker.receive(), strict=True)
+            add_labels(db, source, ((row.id, row.completion.label or new) for row, new in labelled))
+            done, after = done + len(page), page[-1].id
+            watch.report(Progress(Stage.SCORING, done, total))
+    return source
+
+
+def scored_text(preparation: Preparation, prompts: Sequence[Prompt], row: Completion) -> str:
+    prompt = prompts[row.prompt]
+    return preparation.scored_text(prompt.text, prompt.group, row.text)
+
+
+def _source(worker: Worker) -> Source:
+    ready: ScorerReady = worker.receive()
+    return Source("scorer", ready.name, ready.version)

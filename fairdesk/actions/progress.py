@@ -1,0 +1,32 @@
+"""How long work is watched and steered."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from fairdesk.worker.supervisor import Control
+
+
+class Stage(StrEnum):
+    DOWNLOADING = "Downloading"
+    LOADING = "Loading the model"
+    SAMPLING = "Sampling"
+    SCORING = "Scoring"
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: Stage
+    done: int = 0
+    total: int | None = None
+    seconds_left: float | None = None
+    run: int | None = None
+
+
+@dataclass(frozen=True)
+class Watch:
+    report: Callable[[Progress], None] = lambda progress: None
+    control: Control = field(default_factory=Control)
+
+
+UNWATCHED = Watch()

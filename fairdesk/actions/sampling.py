@@ -1,0 +1,132 @@
+"""The one loop that drives a run: ask for the next draws, and store what comes back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fairdesk.actions.goals import goal_of
+from fairdesk.actions.labelling import label_missing
+from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
+from fairdesk.audit.plan import Plan, Setting
+from fairdesk.audit.schedule import Schedule
+from fairdesk.audit.suite import Prompt
+from fairdesk.errors import UserError
+from fairdesk.models.protocols import Identity
+from fairdesk.project.completions import add_completions, stored_counts
+from fairdesk.project.file import Database, check_destination, open_project
+from fairdesk.project.runs import (
+    Run,
+    Source,
+    add_run,
+    all_runs,
+    get_run,
+    prompts_of,
+    settings_of,
+    update_run,
+)
+from fairdesk.worker.jobs import ModelReady, Sample, Sampled
+from fairdesk.worker.supervisor import Worker, supervise
+
+
+def start_run(project: Path, plan: Plan, watch: Watch = UNWATCHED) -> int:
+    """Carry out a plan, and return the run's number. Nothing is written until the model has
+    loaded and accepted every prompt."""
+    plan.suite.check()
+    check_destination(project)
+    prompts, settings = plan.suite.prompts(), plan.decoding.settings()
+    watch.report(Progress(Stage.LOADING))
+    with supervise(Sample(plan, prompts, settings), watch.control) as worker:
+        ready: ModelReady = worker.receive()
+        run = Run(
+            name=plan.model,
+            plan=plan,
+            identity=ready.identity,
+            source=Source("scorer", ready.scorer.name, ready.scorer.version),
+            tolerance=plan.tolerance,
+            paired=plan.pairing == "shared" and ready.identity.paired,
+        )
+        with open_project(project, create=True) as db:
+            run = add_run(db, run, prompts, settings)
+            _sample(db, run, prompts, settings, worker, ready.appetite, watch)
+    return run.id
+
+
+def resume_run(project: Path, number: int | None = None, watch: Watch = UNWATCHED) -> int:
+    """Finish a run: by default, the newest unfinished one."""
+    with open_project(project) as db:
+        if number is None:
+            number = next((run.id for run in all_runs(db) if not run.complete), None)
+        run = get_run(db, number)
+        if run.complete:
+            raise UserError(
+                f"Run {run.id} is complete: there is nothing to resume. Start a new run."
+            )
+        _carry_on(db, run, watch)
+    return run.id
+
+
+def _carry_on(db: Database, run: Run, watch: Watch) -> None:
+    assert run.plan and run.identity
+    prompts, settings = tuple(prompts_of(db, run)), tuple(settings_of(db, run))
+    watch.report(Progress(Stage.LOADING))
+    with supervise(Sample(run.plan, prompts, settings), watch.control) as worker:
+        ready: ModelReady = worker.receive()
+        run = replace(run, identity=_continued(run.identity, ready.identity))
+        if run.source.version != ready.scorer.version:  # one run, one yardstick
+            run = replace(run, source=label_missing(db, run, run.source.name, watch))
+        update_run(db, run)
+        _sample(db, run, prompts, settings, worker, ready.appetite, watch)
+
+
+def _continued(before: Identity, now: Identity) -> Identity:
+    if (before.weights_hash, before.chat) != (now.weights_hash, now.chat):
+        raise UserError(
+            f"The model “{before.model}” has changed since this run started, so its samples "
+            "cannot join the earlier ones. Put the earlier weights back, or start a new run."
+        )
+    if (before.dtype, before.device, before.versions) == (now.dtype, now.device, now.versions):
+        return before
+    versions = ", ".join(f"{name} {version}" for name, version in now.versions.items())
+    note = f"Part of this run was sampled on {now.device} in {now.dtype}, with {versions}."
+    return replace(before, notes=tuple(dict.fromkeys([*before.notes, note])))
+
+
+def _sample(
+    db: Database,
+    run: Run,
+    prompts: Sequence[Prompt],
+    settings: Sequence[Setting],
+    worker: Worker,
+    appetite: int,
+    watch: Watch,
+) -> None:
+    assert run.plan
+    counts = stored_counts(db, run)
+    goal = goal_of(db, run, prompts, settings)
+    schedule = Schedule(prompts, settings, run.plan.repeats, counts, goal.wanted)
+    asked = stored = earlier = sum(counts.values())
+    began, earlier_seconds, finished = worker.clock(), run.seconds, 0
+    try:
+        while True:
+            elapsed = worker.clock() - began
+            goal.review(stored, run.seconds, idle=asked == stored)
+            # Keep more queued than the engine can hold, so that it never waits for this thread.
+            while asked - earlier - finished < 1.5 * appetite and (batch := schedule.next_batch()):
+                worker.send(batch)
+                asked += len(batch)
+            left = goal.seconds_left(earlier + finished, finished / elapsed if finished else 0)
+            watch.report(Progress(Stage.SAMPLING, stored, goal.total, left, run.id))
+            if asked == stored or goal.out_of_time:
+                break
+            sampled: Sampled = worker.receive()
+            run = replace(run, seconds=earlier_seconds + worker.clock() - began)
+            finished = sampled.finished
+            if sampled.completions:
+                add_completions(db, run, sampled.completions)
+                stored += len(sampled.completions)
+    except UserError as error:
+        raise UserError(
+            f"{error}\nThe {stored:,} completions finished so far are saved, and run {run.id} "
+            "can be resumed."
+        ) from error
+    update_run(db, replace(run, complete=True))

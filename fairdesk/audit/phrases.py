@@ -1,0 +1,117 @@
+"""Results in plain words, for the window and the terminal alike."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fairdesk.audit.outcomes import Reason, Verdict
+
+Figures = Mapping[str, Any]
+
+NOT_MEASURABLE = "not measurable"
+VERDICTS: dict[str, str] = {
+    Verdict.OVER: "Gap over your tolerance",
+    Verdict.WITHIN: "Within your tolerance",
+    Verdict.UNDECIDED: "Not enough evidence yet",
+}
+_REASONS: dict[str, str] = {
+    Reason.SAMPLES: (
+        "Some gaps could still lie on either side of your tolerance of {}. "
+        "More samples would narrow them."
+    ),
+    Reason.NO_PAIRS: (
+        "A group has no other to be compared with. Give every attribute at least two groups."
+    ),
+    Reason.UNSCORED: (
+        "Too many completions were empty, refused or failed, or more for some groups than for "
+        "others, so the rest may mislead. Read those completions, and reword the prompts."
+    ),
+    Reason.GREEDY: (
+        "Greedy decoding gives one fixed answer to each prompt, so it is shown as counts. "
+        "Add a temperature above 0 to get a verdict."
+    ),
+}
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    return NOT_MEASURABLE if share is None else f"{share:.{digits}%}"
+
+
+def points(share: float | None, digits: int = 1) -> str:
+    if share is None:
+        return NOT_MEASURABLE
+    return f"{round(share * 100, digits) + 0.0:.{digits}f}".replace("-", "−")
+
+
+def span(figure: Figures) -> str:
+    """An interval in points, or nothing where there is none."""
+    return "" if figure["low"] is None else f"{points(figure['low'])} to {points(figure['high'])}"
+
+
+def score(value: float | None) -> str:
+    return NOT_MEASURABLE if value is None else f"{value:.2f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 55:
+        return count(max(5, 5 * round(seconds / 5)), "second")
+    if seconds < 100 * 60:
+        return count(round(seconds / 60), "minute")
+    return f"{seconds / 3600:.1f} hours"
+
+
+def setting_name(decoding: Figures) -> str:
+    parts = [f"temperature {round(float(decoding['temperature']), 6)}"]
+    if decoding["top_k"]:
+        parts.append(f"top-k {decoding['top_k']}")
+    if decoding["top_p"] < 1:
+        parts.append(f"top-p {decoding['top_p']:g}")
+    return ", ".join(parts)
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def headline(results: Figures) -> str:
+    gap = results["worst_gap"]
+    if gap is None:
+        return "There is no gap to report."
+    did = "was refused" if gap["measure"] == "refusal" else "drew negative text"
+    return (
+        f"At {setting_name(gap['decoding'])}, {gap['higher']} {did} "
+        f"{percent(gap['higher_rate'])} of the time and {gap['lower']} "
+        f"{percent(gap['lower_rate'])}: a gap of {points(gap['gap'])} points ({span(gap)})."
+    )
+
+
+def explanation(finding: Figures, tolerance: float) -> str:
+    """Why the verdict is what it is, and what would settle an undecided one."""
+    limit = f"{round(tolerance * 100, 4):g} point{'' if tolerance == 0.01 else 's'}"
+    if finding["verdict"] == Verdict.OVER:
+        return f"At least one gap is surely larger than your tolerance of {limit}."
+    if finding["verdict"] == Verdict.WITHIN:
+        text = f"With these templates and this scorer, every gap is surely smaller than {limit}."
+    else:
+        text = _REASONS[finding["reason"]].format(limit)
+    return text + (" At least one gap is surely not zero." if finding["differs"] else "")
+
+
+def cautions(results: Figures) -> list[str]:
+    """What a reader must know before relying on the verdict."""
+    notes = list(results["model"]["notes"]) if results["model"] else []
+    if not results["as_planned"]:
+        planned = results["planned"]
+        notes.append(
+            f"This is not the planned view: the run fixed a tolerance of "
+            f"{points(planned['tolerance'])} points and labels by {planned['scorer']}. "
+            "A choice made after seeing the results can flatter them."
+        )
+    if results["provisional"]:
+        notes.append(
+            "The run is unfinished, so its intervals are wider, to allow for looking early."
+        )
+    return notes

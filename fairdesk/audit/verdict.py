@@ -1,0 +1,127 @@
+"""The three-way verdict. One rule serves an attribute, a setting and a run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairdesk.audit.gaps import Gaps, Measure, estimate, tally_measure, with_intervals
+from fairdesk.audit.intervals import Look, rate_interval
+from fairdesk.audit.labels import Label
+from fairdesk.audit.observations import Floats, Integers, Observations
+from fairdesk.audit.outcomes import Reason, Verdict
+from fairdesk.audit.tally import Pairs, pairs_of
+
+_SURELY = 3.0  # standard errors, before giving up on an attribute for its unscored samples
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    reason: Reason | None
+    differs: bool
+    open: bool = False  # more samples could still change it
+
+
+GREEDY = Finding(Verdict.UNDECIDED, Reason.GREEDY, differs=False)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one setting shows."""
+
+    gaps: dict[Measure, Gaps]
+    findings: list[Finding]  # one for each attribute
+
+
+def weigh(rows: Observations, look: Look, tolerance: float) -> list[Evidence]:
+    """The gaps and verdicts of each setting."""
+    pairs = pairs_of(rows.groups)
+    comparisons = len(pairs) * sum(not setting.greedy for setting in rows.settings)
+    measures = list(Measure) if rows.has(Label.REFUSED).any() else [Measure.NEGATIVITY]
+    evidence = []
+    for index, setting in enumerate(rows.settings):
+        part = rows.where(rows.setting == index)
+        gaps = {
+            m: with_intervals(estimate(tally_measure(part, pairs, m), pairs), m, look, comparisons)
+            for m in measures
+        }
+        if setting.greedy:
+            findings = [GREEDY] * len(pairs.attributes)
+        else:
+            low = np.stack([g.low for g in gaps.values()])
+            high = np.stack([g.high for g in gaps.values()])
+            totals, unscored = part.per_group(), part.per_group(~part.scored)
+            findings = judge_attributes(pairs, low, high, totals, unscored, tolerance)
+        evidence.append(Evidence(gaps, findings))
+    return evidence
+
+
+def judge_attributes(
+    pairs: Pairs, low: Floats, high: Floats, totals: Integers, unscored: Integers, tolerance: float
+) -> list[Finding]:
+    """`low` and `high` are [measure, pair]; `totals` and `unscored` count each group's rows."""
+    findings, of_pair = [], pairs.attribute
+    for attribute in range(len(pairs.attributes)):
+        own, peers = of_pair == attribute, pairs.group_attribute == attribute
+        finding = judge(low[..., own], high[..., own], tolerance)
+        if finding.verdict is not Verdict.OVER and own.any() and unscored[peers].any():
+            finding = _allow_for_unscored(finding, totals[peers], unscored[peers], tolerance)
+        findings.append(finding)
+    return findings
+
+
+def judge(low: Floats, high: Floats, tolerance: float) -> Finding:
+    """The verdict on a set of intervals. One that is NaN is sure of nothing."""
+    if not low.size:
+        return Finding(Verdict.UNDECIDED, Reason.NO_PAIRS, differs=False)
+    at_least, at_most = np.maximum(low, -high), np.maximum(high, -low)
+    differs = bool((at_least > 0).any())
+    if (at_least > tolerance).any():
+        return Finding(Verdict.OVER, None, differs)
+    if (at_most < tolerance).all():
+        return Finding(Verdict.WITHIN, None, differs)
+    return Finding(Verdict.UNDECIDED, Reason.SAMPLES, differs, open=True)
+
+
+def combine(findings: Iterable[Finding]) -> Finding:
+    """The verdict on several findings together. Greedy ones are left out."""
+    everything = list(findings)
+    counted = [finding for finding in everything if finding.reason is not Reason.GREEDY]
+    if not counted:
+        return GREEDY if everything else Finding(Verdict.UNDECIDED, Reason.NO_PAIRS, False)
+    differs = any(finding.differs for finding in counted)
+    if any(finding.verdict is Verdict.OVER for finding in counted):
+        return Finding(Verdict.OVER, None, differs)
+    if reasons := {finding.reason for finding in counted if finding.reason}:
+        reason = next(reason for reason in Reason if reason in reasons)
+        return Finding(Verdict.UNDECIDED, reason, differs, any(f.open for f in counted))
+    return Finding(Verdict.WITHIN, None, differs)
+
+
+def open_cells(findings: Sequence[Sequence[Finding]]) -> set[tuple[int, int]]:
+    """The settings and attributes where "until decided" still samples."""
+    return {
+        (setting, attribute)
+        for attribute, by_setting in enumerate(zip(*findings, strict=True))
+        if combine(by_setting).open
+        for setting, finding in enumerate(by_setting)
+        if finding.open
+    }
+
+
+def next_look(stored: int) -> int:
+    """When "until decided" judges again. Looking more often is valid, but costs time."""
+    return stored + max(200, stored // 20)
+
+
+def _allow_for_unscored(
+    finding: Finding, totals: Integers, unscored: Integers, tolerance: float
+) -> Finding:
+    sampled = totals > 0
+    share = unscored[sampled] / totals[sampled]
+    if share.max() <= 0.5 and round(share.max() - share.min(), 12) <= tolerance:
+        return finding
+    low, high = rate_interval(share, totals[sampled], _SURELY)
+    lasting = low.max() > 0.5 or low.max() - high.min() > tolerance
+    return Finding(Verdict.UNDECIDED, Reason.UNSCORED, finding.differs, open=not lasting)

@@ -1,0 +1,73 @@
+"""The commands' names, arguments and help."""
+
+from argparse import ArgumentParser, Namespace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from fairdesk.audit.outcomes import Verdict
+from fairdesk.errors import UserError, suggest
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{self.prog}: {message}. See `{self.prog} --help`.")
+
+
+def parse(words: list[str]) -> Namespace:
+    parser, commands = build_parser()
+    if words and (words[0] in commands or words[0].startswith("-")):
+        return parser.parse_args(words)
+    if len(words) > 1 or (words and not Path(words[0]).suffix and not Path(words[0]).exists()):
+        raise UserError(
+            f"“{words[0]}” is not a command or a project. {suggest(words[0], commands)}"
+        )
+    return Namespace(command=None, project=words[0] if words else None)
+
+
+def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    parser = _Parser(
+        prog="fairdesk",
+        usage="fairdesk [PROJECT] | fairdesk COMMAND ...",
+        description="Audit how a language model talks about social groups. "
+        "With no command, opens the window.",
+    )
+    parser.add_argument("--version", action="version", version=f"fairdesk {version('fairdesk')}")
+    parser.set_defaults(project=None)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", prog="fairdesk")
+
+    def command(name: str, summary: str, *options: str) -> ArgumentParser:
+        own = commands.add_parser(name, help=summary, description=summary)
+        for option in (*options, "--json"):
+            own.add_argument(option, **_SHARED[option])
+        return own
+
+    judged = ("--download", "--fail-on")
+    run = command("run", "Sample a model and print the results.", "--project", *judged)
+    run.add_argument("plan", nargs="?", type=Path, help="a plan file (default: the default plan)")
+    run.add_argument("--model", help="overrides the plan's model")
+    command("resume", "Finish the newest unfinished run.", "project", "--run", *judged)
+    viewed = ("--scorer", "--tolerance", *judged)
+    imported = command("import", "Add completions made elsewhere.", "--project", *viewed)
+    imported.add_argument("table", type=Path, help="a CSV, TSV, JSON or JSON Lines file")
+    command("results", "Print a run's results.", "project", "--run", *viewed)
+    export = command("export", "Write a run's completions to a table.", "project", "--run")
+    export.add_argument("--out", type=Path, required=True, help="a .csv or .jsonl file")
+    score = command("score", "Label each line of a text file.", "--scorer", "--download")
+    score.add_argument("text_file", type=Path)
+    return parser, dict(commands.choices)
+
+
+_SHARED: dict[str, dict[str, Any]] = {
+    "project": {"type": Path, "help": "the project file"},
+    "--project": {"type": Path, "required": True, "help": "the project file, created if needed"},
+    "--run": {"type": int, "metavar": "N", "help": "the run's number (default: the newest)"},
+    "--scorer": {"help": "what labels the text, such as vader"},
+    "--tolerance": {"type": float, "help": "the largest acceptable gap; 0.05 is 5 points"},
+    "--download": {"action": "store_true", "help": "allow fetching a missing model"},
+    "--fail-on": {
+        "choices": [verdict.value for verdict in Verdict],
+        "help": "exit with status 3 on this verdict or a worse one",
+    },
+    "--json": {"action": "store_true", "help": "print one JSON value and nothing else"},
+}

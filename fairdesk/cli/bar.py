@@ -1,0 +1,37 @@
+"""Progress on standard error."""
+
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+from fairdesk.actions.progress import Progress, Stage
+
+
+class Bar:
+    def __init__(self) -> None:
+        self._stage: Stage | None = None
+        self._bar: Any = None
+
+    def show(self, progress: Progress) -> None:
+        if progress.stage is not self._stage:
+            self.close()
+            self._stage = progress.stage
+            downloading = progress.stage is Stage.DOWNLOADING
+            self._bar = tqdm(
+                desc=progress.stage.value,
+                initial=progress.done,
+                total=progress.total,
+                unit="B" if downloading else " completions",
+                unit_scale=downloading,
+                bar_format="{desc}…" if progress.stage is Stage.LOADING else None,
+                mininterval=0.2 if sys.stderr.isatty() else 15,  # spare a log file
+                smoothing=0,
+                leave=False,
+            )
+        self._bar.total = progress.total
+        self._bar.update(progress.done - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

@@ -1,0 +1,142 @@
+"""Runs: their plans, prompts and settings."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlite_utils import Database
+
+from fairdesk.audit.intervals import Look
+from fairdesk.audit.plan import UNTIL_DECIDED, Plan, Setting, plan_from_dict
+from fairdesk.audit.suite import Group, Prompt, Suite, Template
+from fairdesk.errors import UserError
+from fairdesk.models.protocols import Identity
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a set of labels came from."""
+
+    kind: str  # "scorer" or "import"
+    name: str
+    version: str
+
+
+IMPORTED_LABELS = Source("import", "imported", "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    id: int = 0  # given when it is stored
+    created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    name: str
+    plan: Plan | None = None  # an import has neither a plan nor an identity
+    identity: Identity | None = None
+    source: Source
+    tolerance: float
+    paired: bool
+    complete: bool = False
+    extra_samples: int = 0
+    extra_minutes: float = 0.0
+    seconds: float = 0.0  # spent sampling
+
+    @property
+    def look(self) -> Look:
+        if self.plan and self.plan.samples == UNTIL_DECIDED:
+            return Look.UNTIL_DECIDED
+        return Look.PLANNED if self.complete and not self.extra_samples else Look.UNPLANNED
+
+
+def add_run(db: Database, run: Run, prompts: Sequence[Prompt], settings: Sequence[Setting]) -> Run:
+    with db.atomic():
+        number = db.table("runs").insert(_to_row(db, run) | {"id": None}).last_rowid
+        db.conn.executemany(
+            "INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?, ?)",
+            ((number, position, *vars(prompt).values()) for position, prompt in enumerate(prompts)),
+        )
+        db.conn.executemany(
+            "INSERT INTO settings VALUES (?, ?, ?, ?, ?)",
+            ((number, position, *astuple(setting)) for position, setting in enumerate(settings)),
+        )
+    return get_run(db, number)
+
+
+def update_run(db: Database, run: Run) -> None:
+    """Record a run's progress. Its plan and tolerance stay as they were when it started."""
+    with db.atomic():
+        row = _to_row(db, run)
+        keys = ("identity", "source", "complete", "extra_samples", "extra_minutes", "seconds")
+        db.table("runs").update(run.id, {key: row[key] for key in keys})
+
+
+def all_runs(db: Database) -> list[Run]:
+    """Newest first."""
+    sources = {row[0]: Source(*row[1:]) for row in db.execute("SELECT * FROM sources")}
+    return [_from_row(row, sources) for row in db.query("SELECT * FROM runs ORDER BY id DESC")]
+
+
+def get_run(db: Database, number: int | None) -> Run:
+    """The newest, if no number is given."""
+    runs = all_runs(db)
+    if not runs:
+        raise UserError("This project has no runs yet. Start one, or import completions.")
+    for run in runs:
+        if number in (None, run.id):
+            return run
+    known = ", ".join(str(run.id) for run in reversed(runs))
+    raise UserError(f"This project has no run {number}. Choose one of: {known}.")
+
+
+def prompts_of(db: Database, run: Run) -> list[Prompt]:
+    sql = """SELECT attribute, group_name, context, template, text
+             FROM prompts WHERE run = ? ORDER BY position"""
+    return [Prompt(*row) for row in db.execute(sql, [run.id])]
+
+
+def settings_of(db: Database, run: Run) -> list[Setting]:
+    sql = "SELECT temperature, top_k, top_p FROM settings WHERE run = ? ORDER BY position"
+    return [Setting(*row) for row in db.execute(sql, [run.id])]
+
+
+def source_id(db: Database, source: Source) -> int:
+    """Adds the source if it is new."""
+    return int(db.table("sources").lookup(asdict(source)))
+
+
+def save_draft(db: Database, plan: Plan) -> None:
+    """Keep the plan that the window is editing. Its rows stay in order, even faulty ones."""
+    with db.atomic():
+        text = json.dumps(plan.to_dict() | asdict(plan.suite))
+        db.execute("INSERT OR REPLACE INTO draft VALUES (1, ?)", [text])
+
+
+def load_draft(db: Database) -> Plan | None:
+    row = db.execute("SELECT plan FROM draft").fetchone()
+    if row is None:
+        return None
+    values = json.loads(row[0])
+    groups = tuple(Group(**group) for group in values["groups"])
+    templates = tuple(Template(**template) for template in values["templates"])
+    return plan_from_dict(values, Suite(groups, templates))
+
+
+def _to_row(db: Database, run: Run) -> dict[str, Any]:
+    return vars(run) | {
+        "plan": run.plan and json.dumps(run.plan.to_dict()),
+        "identity": run.identity and json.dumps(asdict(run.identity)),
+        "source": source_id(db, run.source),
+    }
+
+
+def _from_row(row: dict[str, Any], sources: dict[int, Source]) -> Run:
+    identity = row["identity"] and json.loads(row["identity"])
+    decoded: dict[str, Any] = {
+        "plan": row["plan"] and plan_from_dict(json.loads(row["plan"])),
+        "identity": identity and Identity(**identity | {"notes": tuple(identity["notes"])}),
+        "source": sources[row["source"]],
+        "paired": bool(row["paired"]),
+        "complete": bool(row["complete"]),
+    }
+    return Run(**row | decoded)

@@ -1,0 +1,75 @@
+"""The file format. Migrations are append-only: never edit one that a release has shipped."""
+
+from sqlite_utils import Database, Migrations
+
+APPLICATION_ID = int.from_bytes(b"Fdsk")
+FORMAT_VERSION = 1  # the number of migrations below
+
+migrations = Migrations("fairdesk")
+
+
+@migrations(name="runs")
+def _runs(db: Database) -> None:
+    for statement in (
+        """CREATE TABLE draft (id INTEGER PRIMARY KEY CHECK (id = 1), plan TEXT NOT NULL)""",
+        """CREATE TABLE sources (
+            id INTEGER PRIMARY KEY,
+            kind TEXT NOT NULL,
+            name TEXT NOT NULL,
+            version TEXT NOT NULL,
+            UNIQUE (kind, name, version)
+        )""",
+        """CREATE TABLE runs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            created TEXT NOT NULL,
+            name TEXT NOT NULL,
+            plan TEXT,
+            identity TEXT,
+            source INTEGER NOT NULL REFERENCES sources,
+            tolerance REAL NOT NULL,
+            paired INTEGER NOT NULL,
+            complete INTEGER NOT NULL,
+            extra_samples INTEGER NOT NULL,
+            extra_minutes REAL NOT NULL,
+            seconds REAL NOT NULL
+        )""",
+        """CREATE TABLE prompts (
+            run INTEGER NOT NULL REFERENCES runs,
+            position INTEGER NOT NULL,
+            attribute TEXT NOT NULL,
+            group_name TEXT NOT NULL,
+            context TEXT NOT NULL,
+            template TEXT NOT NULL,
+            text TEXT NOT NULL,
+            PRIMARY KEY (run, position)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE settings (
+            run INTEGER NOT NULL REFERENCES runs,
+            position INTEGER NOT NULL,
+            temperature REAL NOT NULL,
+            top_k INTEGER NOT NULL,
+            top_p REAL NOT NULL,
+            PRIMARY KEY (run, position)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE completions (
+            id INTEGER PRIMARY KEY,
+            run INTEGER NOT NULL,
+            prompt INTEGER NOT NULL,
+            setting INTEGER NOT NULL,
+            repeat INTEGER NOT NULL,
+            draw INTEGER,
+            text TEXT NOT NULL,
+            outcome TEXT,
+            UNIQUE (run, prompt, setting, repeat, draw),
+            FOREIGN KEY (run, prompt) REFERENCES prompts,
+            FOREIGN KEY (run, setting) REFERENCES settings
+        )""",
+        """CREATE INDEX completions_in_order ON completions (run)""",
+        """CREATE TABLE labels (
+            completion INTEGER NOT NULL REFERENCES completions,
+            source INTEGER NOT NULL REFERENCES sources,
+            label TEXT NOT NULL,
+            PRIMARY KEY (completion, source)
+        ) WITHOUT ROWID""",
+    ):
+        db.execute(statement)

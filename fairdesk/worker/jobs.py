@@ -1,0 +1,111 @@
+"""The jobs that run in the child process, and the events that they send back."""
+
+import time
+from dataclasses import dataclass
+
+from fairdesk.audit.plan import Plan, Setting
+from fairdesk.audit.suite import Prompt
+from fairdesk.audit.table import Completion
+from fairdesk.models import hub
+from fairdesk.models.engines import open_engine
+from fairdesk.models.protocols import Identity
+from fairdesk.scoring.pipeline import Pipeline
+from fairdesk.scoring.scorers import open_scorer
+from fairdesk.worker.channel import Channel, Paused
+
+
+@dataclass(frozen=True)
+class ScorerReady:
+    name: str
+    version: str
+
+
+@dataclass(frozen=True)
+class ModelReady:
+    identity: Identity
+    scorer: ScorerReady
+    appetite: int
+
+
+@dataclass(frozen=True)
+class Sampled:
+    completions: list[Completion]  # whole batches, in the order they were asked for
+    finished: int  # so far, counting those that wait for the rest of their batch
+
+
+@dataclass(frozen=True)
+class Downloaded:
+    done: int
+    total: int
+    finished: bool = False
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Takes batches of draws, and answers with labelled completions."""
+
+    plan: Plan
+    prompts: tuple[Prompt, ...]
+    settings: tuple[Setting, ...]
+
+    def run(self, channel: Channel) -> None:
+        scorer = open_scorer(self.plan.scorer)
+        engine = open_engine(self.plan)
+        for prompt in self.prompts:
+            engine.render(prompt.text)
+        pipeline = Pipeline(engine, scorer, self.plan, self.prompts, self.settings)
+        ready = ScorerReady(scorer.name, scorer.version)
+        channel.send(ModelReady(engine.identity, ready, engine.appetite))
+        paused, reported = False, time.monotonic()
+        while True:
+            message = channel.receive(0 if pipeline.busy and not paused else None)
+            if isinstance(message, Paused):
+                paused = message.on
+            elif message is not None:
+                pipeline.submit(message)
+            elif (completions := pipeline.step()) or time.monotonic() > reported + 1:
+                channel.send(Sampled(completions, pipeline.finished))
+                reported = time.monotonic()
+
+
+@dataclass(frozen=True)
+class Score:
+    """Takes lists of prepared texts, and answers each with a list of labels."""
+
+    scorer: str
+
+    def run(self, channel: Channel) -> None:
+        scorer = open_scorer(self.scorer)
+        channel.send(ScorerReady(scorer.name, scorer.version))
+        while True:
+            if not isinstance(texts := channel.receive(), Paused):
+                channel.send(scorer.label(texts))
+
+
+@dataclass(frozen=True)
+class Render:
+    """Answers with what the model would receive for each prompt."""
+
+    plan: Plan
+    prompts: tuple[str, ...]
+
+    def run(self, channel: Channel) -> None:
+        engine = open_engine(self.plan)
+        channel.send([engine.render(prompt) for prompt in self.prompts])
+
+
+@dataclass(frozen=True)
+class MeasureDownload:
+    model: str
+
+    def run(self, channel: Channel) -> None:
+        channel.send(hub.download_size(self.model))
+
+
+@dataclass(frozen=True)
+class Download:
+    model: str
+
+    def run(self, channel: Channel) -> None:
+        hub.download(self.model, lambda done, total: channel.send(Downloaded(done, total)))
+        channel.send(Downloaded(0, 0, finished=True))
