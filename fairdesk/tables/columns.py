@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from unicodedata import normalize
 
 from fairdesk.errors import UserError
 from fairdesk.tables.text_files import without_surrogates
@@ -66,7 +67,12 @@ def tidy(column: str, value: object, where: str) -> object:
     text = without_surrogates(value)
     if column in _VERBATIM:
         return text
-    text = text.strip()
+    if column in _FRACTIONS + _COUNTS:
+        return _number(column, normalize("NFKC", text).strip(), where)
+    return text.strip()
+
+
+def _number(column: str, text: str, where: str) -> str:
     if column in _COUNTS and _THOUSANDS.fullmatch(text):
         digits = re.sub(r"\D", "", text)
         if _EITHER.fullmatch(text):
@@ -75,9 +81,7 @@ def tidy(column: str, value: object, where: str) -> object:
                 f"{digits}. Write it with digits only."
             )
         return digits
-    if column in _FRACTIONS + _COUNTS and _DECIMAL_COMMA.fullmatch(text):
-        return text.replace(",", ".")
-    return text
+    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
 
 
 def _key(name: str) -> str:

@@ -13,6 +13,7 @@ from fairdesk.tables.formulas import unguard
 
 _DELIMITERS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
+_TOTAL = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|average):?\s*", re.IGNORECASE)
 _LINES_SEARCHED = 100  # for the header, below any titles
 _LARGEST_CELL = 2**31 - 1  # the most that Windows allows
 
@@ -58,7 +59,8 @@ def delimited_rows(text: TextIO, name: str) -> Iterator[tuple[int, dict[str, obj
                 f"“{name}”, line {line}, has {len(cells)} cell{'s' * (len(cells) != 1)}, "
                 f"but the header on line {header.line} names {named}. {cure}"
             )
-        yield line, {column: unguard(cells[at]) for column, at in columns.items()}
+        if cells[columns["completion"]] or not _TOTAL.fullmatch(cells[0]):
+            yield line, {column: unguard(cells[at]) for column, at in columns.items()}
 
 
 def _find_header(text: TextIO, name: str) -> _Header:

@@ -102,6 +102,8 @@ def _read_toml(path: FilePath) -> dict[str, Any]:
 def _cure(text: str, error: Exception) -> str:
     place = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+    if re.search(r"[^\S \t]|\u200b", line):
+        return "That line holds a special space, as pasted text can. Retype its spaces."
     if "\\" in line:
         return "Write a Windows path in single quotes: 'C:\\models\\mine'."
     if re.search(r"[=\[,]\s*[“”‘’]|^\s*[“”‘’]", line):

@@ -66,6 +66,7 @@ def test_a_suite_loads_with_its_problems(tmp_path):
         ("seed = 1\nmodel = gpt2", "line 2.*text in quotes"),
         ('model = "C:\\Users\\me"', "single quotes"),
         ("model = “gpt2”", "curly quotes"),
+        ("seed =\u00a01", "special space"),
         ("tolerance = 0,05", "with a point"),
         ("seed = 1\nseed = 2", "once"),
     ],

@@ -41,6 +41,8 @@ def rows(path):
         CLEAN.replace("\n", "\n\n,,\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.rstrip(),
+        CLEAN + "Total,,1.7\n",
+        CLEAN.replace("0.7", "０．７"),
         CLEAN.replace("group,completion,temperature", "GROUP ,Model Response,Temp"),
         CLEAN.replace("None", "group,completion,temperature\nNone"),
         'Audit, "March\nGroup,,\n\n' + CLEAN,
