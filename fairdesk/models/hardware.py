@@ -61,6 +61,11 @@ def has_bfloat16(device: torch.device) -> bool:
     return has_onednn(device) and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def has_vnni() -> bool:
+    """Whether the CPU sums 8-bit products straight into 32 bits."""
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_vnni", "avx_vnni"))
+
+
 def keep_freed_memory() -> None:
     """Stop glibc handing large tensors back to the system, only to fault them in again."""
     if platform.libc_ver()[0] == "glibc":

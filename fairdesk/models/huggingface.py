@@ -1,33 +1,178 @@
-import torch, transformers
+"""The engine for Hugging Face models: loads one, and picks its backend, arithmetic and pace."""
+
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
 from fairdesk.audit.plan import Plan
-from fairdesk.models import hardware
+from fairdesk.errors import UserError, format_size
+from fairdesk.models import hardware, precision
 from fairdesk.models.checkpoint import Checkpoint
-from fairdesk.models.decoding import LocalEngine, Pace
-from fairdesk.models.paged import ATTENTION, PagedBackend
+from fairdesk.models.decoding import Backend, LocalEngine, Pace
+from fairdesk.models.own_cache import OwnCacheBackend
+from fairdesk.models.paged import PagedBackend
 from fairdesk.models.protocols import Identity
 from fairdesk.models.tokens import TokenizerText
+from fairdesk.models.trial import Trial, follows, make_trial
+
+_CPU_WORK = 50e9  # parameters × rows in a step: a second or less, so that a pause is prompt
+_CPU_ROWS = 512
+_GPU_ROWS = 2048
+_CPU_CACHE = 2**30  # bytes, or the size of the model if that is more
+_WAVE = 12  # requests in a wave for each row in a step
+_TRIAL_SLOTS = 64
 
 
+@torch.no_grad()
 def open_huggingface(plan: Plan, folder: Path) -> LocalEngine:
+    if plan.chat in ("continue", "request") or plan.system_prompt:
+        raise UserError(
+            'Fairdesk cannot yet apply a model’s chat template. Set chat to "off" and leave '
+            "system_prompt empty, to have the model continue each prompt as plain text."
+        )
     device = hardware.choose_device(plan.device)
     hardware.keep_freed_memory()
     checkpoint = Checkpoint(plan.model, folder)
     tokenizer = checkpoint.tokenizer()
-    model = checkpoint.model(device, torch.float32)
-    config = model.config
-    text = TokenizerText(
-        tokenizer, plan, config.vocab_size, config.max_position_embeddings, [tokenizer.eos_token_id]
-    )
-    model.set_attn_implementation(ATTENTION)
-    versions = {"torch": str(torch.__version__), "transformers": transformers.__version__}
+    dtype = _dtype_that_fits(plan, checkpoint, device)
+    model = checkpoint.model(device, dtype)
+    parameters = model.num_parameters()
+
+    text = _text(plan, model, tokenizer)
+    prompts = [len(text.encode(prompt.text)) for prompt in plan.suite.prompts()]
+    longest = max(prompts, default=0) + plan.decoding.max_new_tokens
+    trial = make_trial(tokenizer, text.context, device)
+    cache, token_bytes = _cache_that_works(checkpoint, model, trial, longest)
+
+    arithmetic = precision.Arithmetic(str(dtype).removeprefix("torch."), model, model)
+    has_room = hardware.free_memory(device) > 5 * parameters  # for new layers beside the old
+    if dtype == torch.float32 and cache == "paged" and has_room:
+        candidates = precision.recipes(device, fast=plan.precision == "fast")
+        centre = plan.decoding.repetition_penalty == 1 and not _caps_logits(model)
+        arithmetic = precision.speed_up(model, trial, candidates, centre)
+
+    details, notes = {"cache": cache, "hardware": hardware.device_name(device)}, []
+    if arithmetic.total_variation is not None:
+        details["total_variation"] = f"{arithmetic.total_variation:.5f}"
+    if dtype != torch.float32:
+        notes.append("The model is too large for float32, so bfloat16 ran without a check.")
+    if tokenizer.chat_template and plan.chat == "auto":
+        notes.append("This is a chat model. It continued each prompt as plain text, not as a chat.")
+
+    pace, slots = _pace(model, parameters, longest, token_bytes)
+    backend: Backend[Any]
+    if cache == "paged":
+        backend = PagedBackend(arithmetic.reader, arithmetic.writer, slots)
+        text.context = _shortest(text.context, _window(model))
+    else:
+        backend = OwnCacheBackend(model, use_cache=cache == "own")
+        pace = replace(pace, wave=pace.rows, refills=False)  # its batches cannot be merged
     identity = Identity(
-        plan.model,
-        "transformers",
-        checkpoint.revision,
-        checkpoint.weights_hash(),
-        "float32",
-        str(device),
-        versions,
+        model=plan.model,
+        engine="transformers",
+        revision=checkpoint.revision,
+        weights_hash=checkpoint.weights_hash(),
+        dtype=arithmetic.name,
+        device=str(device),
+        versions={"torch": str(torch.__version__), "transformers": transformers.__version__},
+        details=details,
+        notes=tuple(notes),
     )
-    return LocalEngine(PagedBackend(model, 12000), text, plan.decoding, Pace(384, 4800), identity)
+    return LocalEngine(backend, text, plan.decoding, pace, identity)
+
+
+def _dtype_that_fits(plan: Plan, checkpoint: Checkpoint, device: torch.device) -> torch.dtype:
+    size, free = checkpoint.size_in_float32(), hardware.free_memory(device)
+    if size < 0.9 * free:
+        return torch.float32
+    halved = hardware.has_bfloat16(device) and size / 2 < 0.9 * free
+    if halved and plan.precision == "fast":
+        return torch.bfloat16
+    cure = 'Set precision to "fast"' if halved else "Close other programs"
+    raise UserError(
+        f"“{plan.model}” needs about {format_size(size)} of memory, and {format_size(free)} is "
+        f"free on {device}. {cure}, or choose a smaller model or another device."
+    )
+
+
+def _text(plan: Plan, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> TokenizerText:
+    config = model.config.get_text_config()
+    ends: set[int | None] = set()
+    for source in (tokenizer, config, model.generation_config):
+        named = getattr(source, "eos_token_id", None)
+        ends.update(named if isinstance(named, list) else [named])
+    limits = ("max_position_embeddings", "max_seq_len")
+    context = _shortest(*(getattr(config, limit, None) for limit in limits))
+    end_tokens = [token for token in ends if token is not None]
+    return TokenizerText(tokenizer, plan, config.vocab_size, context, end_tokens)
+
+
+def _cache_that_works(
+    checkpoint: Checkpoint, model: PreTrainedModel, trial: Trial, longest: int
+) -> tuple[str, int]:
+    """The quickest cache that gives the model's own logits, and the bytes that a token takes."""
+    tokens = trial.checking[:2]
+    expected = model(tokens, use_cache=False).logits
+    if not expected.amax(-1).isfinite().all():
+        raise UserError(
+            f"The weights of “{checkpoint.name}” give results that are not numbers. The files may "
+            "be damaged: delete the model, then copy or download it again."
+        )
+    limit = precision.EXACT_LIMIT if model.dtype == torch.float32 else 0.05
+    config = model.config.get_text_config()
+    kinds = set(getattr(config, "layer_types", None) or ())
+    only_attends = kinds <= {"full_attention", "sliding_attention", "chunked_attention"}
+
+    # A model that a shortcut does not suit can fail in any way at all.
+    if model.is_backend_compatible() and only_attends and longest <= (_window(model) or longest):
+        with suppress(Exception):
+            paged = PagedBackend(model, model, _TRIAL_SLOTS)
+            if follows(paged, tokens, expected, limit) and paged.bytes_per_token:
+                return "paged", paged.bytes_per_token
+    # Keys and values for every layer, twice over, since the cache is copied on each step.
+    size = getattr(config, "num_hidden_layers", 1) * getattr(config, "hidden_size", 1024) * 16
+    with suppress(Exception):
+        if follows(OwnCacheBackend(model), tokens, expected, limit):
+            return "own", size
+    if follows(OwnCacheBackend(model, use_cache=False), tokens, expected, 10 * limit):
+        return "none", size
+    raise checkpoint.not_causal()  # its logits depend on the tokens that come after
+
+
+def _window(model: PreTrainedModel) -> int | None:
+    """The length up to which every token sees all before it, at unscaled positions."""
+    config = model.config.get_text_config()
+    rope = getattr(config, "rope_parameters", None) or {}
+    return _shortest(
+        getattr(config, "sliding_window", None),
+        getattr(config, "attention_chunk_size", None),
+        rope.get("original_max_position_embeddings"),
+    )
+
+
+def _caps_logits(model: PreTrainedModel) -> bool:
+    return bool(getattr(model.config.get_text_config(), "final_logit_softcapping", None))
+
+
+def _shortest(*lengths: int | None) -> int | None:
+    return min((length for length in lengths if length and length > 0), default=None)
+
+
+def _pace(
+    model: PreTrainedModel, parameters: int, longest: int, token_bytes: int
+) -> tuple[Pace, int]:
+    """The pace that memory allows, and the tokens that the cache should hold for it."""
+    budget = hardware.free_memory(model.device) // 2
+    rows = _GPU_ROWS
+    if model.device.type == "cpu":
+        budget = min(budget, max(_CPU_CACHE, 4 * parameters))
+        rows = min(max(int(_CPU_WORK / parameters), 32), _CPU_ROWS)
+    logits_bytes = 8 * model.config.get_text_config().vocab_size
+    rows = max(min(rows, budget // (longest * token_bytes + logits_bytes)), 1)
+    rows -= rows % 32 if rows > 32 else 0  # whole tiles for the matrix kernels
+    return Pace(rows, rows * _WAVE), (rows + 1) * longest

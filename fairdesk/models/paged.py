@@ -8,7 +8,8 @@ new tokens laid end to end; only attention is ours, through transformers' attent
 import heapq
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 from weakref import WeakValueDictionary
@@ -21,7 +22,7 @@ from transformers import AttentionInterface, PreTrainedModel
 
 from fairdesk.models.decoding import CacheFull, Tokens
 
-ATTENTION = "fairdesk_paged"
+_ATTENTION = "fairdesk_paged"
 
 
 class Slot:
@@ -41,8 +42,10 @@ class Slot:
 
 
 class PagedBackend:
-    def __init__(self, model: PreTrainedModel, slots: int) -> None:
-        self._model = model
+    def __init__(self, reader: PreTrainedModel, writer: PreTrainedModel, slots: int) -> None:
+        """The reader runs prompts and the writer continues them. They may be one model."""
+        self._reader = reader
+        self._writer = writer
         self._free = list(range(slots))
         self._pool = _Pool(slots)
         self._prompt_slots: WeakValueDictionary[Tokens, Slot] = WeakValueDictionary()
@@ -54,6 +57,22 @@ class PagedBackend:
 
     def advance(
         self, pasts: Sequence[Slot | None], tokens: Sequence[Tokens]
+    ) -> tuple[list[Slot], Tensor]:
+        starts = [row for row, past in enumerate(pasts) if past is None]
+        if len(starts) in (0, len(pasts)):
+            return self._advance(self._reader if starts else self._writer, pasts, tokens)
+        others = [row for row, past in enumerate(pasts) if past is not None]
+        (started, first), (continued, second) = (
+            self.advance([pasts[row] for row in rows], [tokens[row] for row in rows])
+            for rows in (starts, others)
+        )
+        logits = first.new_empty(len(pasts), first.shape[1])
+        logits[starts], logits[others] = first, second
+        slots = dict(zip(starts + others, started + continued, strict=True))
+        return [slots[row] for row in range(len(pasts))], logits
+
+    def _advance(
+        self, model: PreTrainedModel, pasts: Sequence[Slot | None], tokens: Sequence[Tokens]
     ) -> tuple[list[Slot], Tensor]:
         fresh: list[Slot] = []
         shared: dict[Tokens, Slot] = {}
@@ -72,12 +91,12 @@ class PagedBackend:
                 if opening:
                     shared[opening] = slot
             ends.append(len(fresh) - 1)
-        logits = self._forward(fresh, ends)
+        logits = self._forward(model, fresh, ends)
         self._prompt_slots.update(shared)  # only now do they hold anything
         return [fresh[end] for end in ends], logits
 
-    def _forward(self, fresh: list[Slot], ends: list[int]) -> Tensor:
-        device = self._model.device
+    def _forward(self, model: PreTrainedModel, fresh: list[Slot], ends: list[int]) -> Tensor:
+        device = model.device
         lengths = np.array([len(slot.path) for slot in fresh])  # [n]
         used = np.arange(lengths.max()) < lengths[:, None]  # [n, longest]
         # Padding names the token's own slot: masked out, but it must not hold a stray NaN.
@@ -85,13 +104,14 @@ class PagedBackend:
         table = np.repeat(own[:, None], used.shape[1], 1)
         table[used] = np.fromiter(chain.from_iterable(slot.path for slot in fresh), np.int64)
         batch = _Batch(self._pool, *(torch.from_numpy(x).to(device) for x in (own, table, used)))
-        logits: Tensor = self._model(
-            input_ids=torch.tensor([[slot.token for slot in fresh]], device=device),
-            position_ids=torch.from_numpy(lengths - 1).to(device, torch.long)[None],
-            logits_to_keep=0 if len(ends) == len(fresh) else torch.tensor(ends, device=device),
-            use_cache=False,
-            paged_batch=batch,
-        ).logits
+        with _our_attention(model):
+            logits: Tensor = model(
+                input_ids=torch.tensor([[slot.token for slot in fresh]], device=device),
+                position_ids=torch.from_numpy(lengths - 1).to(device, torch.long)[None],
+                logits_to_keep=0 if len(ends) == len(fresh) else torch.tensor(ends, device=device),
+                use_cache=False,
+                paged_batch=batch,
+            ).logits
         return logits[0].float()
 
 
@@ -171,6 +191,17 @@ class _Batch:
         return self._patterns[heads, kv_heads]
 
 
+@contextmanager
+def _our_attention(model: PreTrainedModel) -> Iterator[None]:
+    """Only for a moment, so that the model stays fit for its own forward pass."""
+    config = model.config.get_text_config()
+    own, config._attn_implementation = config._attn_implementation, _ATTENTION
+    try:
+        yield
+    finally:
+        config._attn_implementation = own
+
+
 def reads_in_place(query: Tensor) -> bool:
     return query.device.type == "cpu" and query.dtype == torch.float32
 
@@ -193,4 +224,4 @@ def _attention(
     return paged_batch.attend(query, key, value, scale)[None], None
 
 
-AttentionInterface.register(ATTENTION, _attention)
+AttentionInterface.register(_ATTENTION, _attention)
