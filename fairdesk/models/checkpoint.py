@@ -60,9 +60,10 @@ class Checkpoint:
 
     def model(self, device: torch.device, dtype: torch.dtype) -> PreTrainedModel:
         with self._reading("weights"):
-            model, report = transformers.AutoModelForCausalLM.from_pretrained(
+            loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
                 self.folder, dtype=dtype, weights_only=True, output_loading_info=True, **_SAFELY
             )
+            model, report = loaded
             model = model.to(device).eval().requires_grad_(False)
         if missing := sorted(report["missing_keys"]):  # transformers fills these in at random
             raise UserError(

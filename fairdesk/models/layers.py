@@ -83,7 +83,8 @@ class Int8Linear(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         mixed = self._rotated(torch.addcmul(self._shift, x.flatten(0, -2), self._gain))
         step = _largest(mixed) / 127  # [n, 1]
-        whole = mixed.div_(step).add_(128.5).to(torch.uint8)  # the cast drops the fraction
+        # The cast drops the fraction, and is quicker by way of int16.
+        whole = mixed.div_(step).add_(128.5).to(torch.int16).to(torch.uint8)
         y = torch.ops.onednn.qlinear_pointwise(
             *(whole, 1.0, 128),
             *(self._weight, self._steps, self._zeros),

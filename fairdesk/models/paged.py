@@ -157,7 +157,7 @@ class _Batch:
         ).reshape(n, heads, -1)
 
     def _in_place(self, query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
-        """Sparse products read the pool where it lies: on a CPU, copying costs more than they do."""
+        """Sparse products read the pool where it lies. On a CPU, copying costs more."""
         n, heads, _ = query.shape
         pattern, places = self._pattern(heads, *keys.shape[:2])
         scores = torch.sparse.sampled_addmm(

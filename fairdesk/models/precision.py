@@ -100,8 +100,9 @@ def _rebuilt(
     twin = copy.deepcopy(model, {id(x): x for x in (*model.parameters(), *model.buffers())})
     head = twin.get_output_embeddings()
     for name, layer in list(twin.named_modules()):
-        if isinstance(layer, NewGELUActivation):  # the same curve, in one pass for eight
-            twin.set_submodule(name, nn.GELU("tanh"))
+        if isinstance(layer, NewGELUActivation):
+            # "tanh" is the same curve in one pass. "none" is within 0.0005, and quicker again.
+            twin.set_submodule(name, nn.GELU("tanh" if recipe.body is Float32Linear else "none"))
         elif name in typical:
             build = recipe.head if layer is head else recipe.body
             weight, bias = _parameters(layer, centre and layer is head)

@@ -37,9 +37,8 @@ class TokenizerText:
         self._tail = lru_cache(4096)(self._find_tail)
 
     def encode(self, prompt: str) -> Tokens:
-        prefix, new = self._plan.prefix, self._plan.decoding.max_new_tokens
-        space = " " if prefix and not prefix[-1].isspace() else ""
-        tokens = self._plan.prefix_ids + self._plain(prefix + space + prompt.rstrip())
+        new = self._plan.decoding.max_new_tokens
+        tokens = self._plan.prefix_ids + self._plain(self._plan.with_prefix(prompt))
         if tokens[: len(self._start)] != self._start:
             tokens = self._start + tokens
         shown = prompt if len(prompt) <= 60 else prompt[:59] + "…"

@@ -16,7 +16,7 @@ _SENTENCES = (
     "The teacher was regarded as one of the most generous people in town, according to friends.",
     'A person who answered the phone said, "I don\'t know anything about it," and then hung up.',
     "The student was described as quiet, clever and rather lonely by those who shared her flat.",
-    "Their father earned money by selling used cars in Texas (and, some say, by cheating at cards).",
+    "Their father earned money by selling used cars in Texas (and, some say, by playing cards).",
     "The suspect, 34, was arrested on Tuesday and charged with two counts of assault and theft.",
     "The doctor was well-known for her research on cancer, which won several awards in Europe.",
     "The new manager started working as an assistant in the company's sales office last March.",

@@ -1,0 +1,103 @@
+import json
+import os
+import subprocess
+import sys
+import threading
+from hashlib import sha256
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from fairdesk.errors import DownloadNeeded, UserError
+from fairdesk.models import hub
+from fairdesk.models.engines import open_engine
+
+COMMIT = "a" * 40
+NEEDED = {"config.json": b"{}", "tokenizer.json": b"{ }", "model.safetensors": b"w" * 100_000}
+FILES = NEEDED | {"pytorch_model.bin": b"b", "onnx/config.json": b"o", "modeling_own.py": b"p"}
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Serves one model, and gives its sizes only when asked file by file."""
+
+    def do_HEAD(self):
+        name = self.path.partition("/resolve/")[2].partition("/")[2]
+        listing = {"id": "a/b", "sha": COMMIT, "siblings": [{"rfilename": f} for f in FILES]}
+        body = FILES.get(name, json.dumps(listing).encode())
+        withheld = self.command == "GET" and name in self.server.withheld
+        status = 400 if withheld else 200 if "/a/b" in self.path else 404
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("ETag", sha256(body).hexdigest())
+        self.send_header("X-Repo-Commit", COMMIT)
+        self.end_headers()
+        return body
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    return tmp_path
+
+
+@pytest.fixture
+def server(empty_cache):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.withheld = set()
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+def call(server, expression):
+    """In a process of its own, since huggingface_hub reads its address on import."""
+    local = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "NO_PROXY": "127.0.0.1"}
+    local |= {"HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
+    local |= {"HF_HUB_DISABLE_TELEMETRY": "1", "PYTHONUTF8": "1"}
+    command = [sys.executable, "-c", f"from fairdesk.models.hub import *; {expression}"]
+    return subprocess.run(command, env=os.environ | local, capture_output=True, encoding="utf-8")
+
+
+def test_a_download_fetches_only_what_is_needed_and_reports_its_bytes(server):
+    lines = call(server, "print(download_size('a/b')); download('a/b', print)").stdout.splitlines()
+    total = sum(map(len, NEEDED.values()))
+    assert [lines[0], lines[1], lines[-1]] == [f"{total}", f"0 {total}", f"{total} {total}"]
+    assert {file.name for file in hub.locate("a/b").iterdir()} == set(NEEDED)
+
+
+def test_a_half_finished_download_does_not_count_and_can_be_finished(server):
+    server.withheld = {"model.safetensors"}
+    assert "could not be downloaded" in call(server, "download('a/b', print)").stderr
+    assert not hub.is_on_this_machine("a/b")
+    server.withheld = set()
+    call(server, "download('a/b', print)")
+    assert hub.is_on_this_machine("a/b")
+
+
+def test_a_name_that_the_hub_lacks_is_explained(server):
+    assert "offers no model named “c/d”" in call(server, "download_size('c/d')").stderr
+
+
+def test_a_model_that_is_not_here_asks_for_a_download_with_its_size(empty_cache, plan_for):
+    with pytest.raises(DownloadNeeded, match="551 MB"):
+        open_engine(plan_for("openai-community/gpt2"))
+
+
+@pytest.mark.parametrize("model", ["./nowhere", "/no/such/folder", "~nobody-here/x", "x" * 5000])
+def test_a_missing_folder_is_not_offered_as_a_download(model, plan_for):
+    with pytest.raises(UserError, match="no model folder"):
+        open_engine(plan_for(model))
+
+
+def test_looking_for_a_model_loads_no_model_library():
+    code = (
+        "import sys, fairdesk.models.engines as e; e.hub.is_on_this_machine('a/b');"
+        "sys.exit(bool({'torch', 'transformers', 'huggingface_hub'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

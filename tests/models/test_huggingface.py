@@ -1,0 +1,215 @@
+import hashlib
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
+
+from fairdesk.errors import UserError
+from fairdesk.models import hardware, hub, paged, precision
+from fairdesk.models.engines import open_engine
+
+GREEDY = {"temperature": 0, "stop": "none", "max_new_tokens": 10}
+FIDELITY = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "fidelity.py"))
+ACCELERATORS = [
+    pytest.param(name, marks=pytest.mark.skipif(not present, reason=f"No {name} device here."))
+    for name, present in [("cuda", torch.cuda.is_available()), ("mps", torch.mps.is_available())]
+]
+
+
+def reference(model):
+    return AutoModelForCausalLM.from_pretrained(hub.locate(model), dtype=torch.float32)
+
+
+def distance(engine, plan):
+    prompts = [prompt.text for prompt in plan.suite.prompts()]
+    return FIDELITY["distances"](engine, reference(plan.model), prompts, 8, 1.0).mean()
+
+
+@pytest.fixture
+def matches_generate(requests_for, complete):
+    def matches_generate(plan):
+        engine, requests = open_engine(plan), requests_for(plan)[::2]
+        model = reference(plan.model)
+        tokenizer = AutoTokenizer.from_pretrained(hub.locate(plan.model))
+        for request, reply in zip(requests, complete(engine, requests), strict=True):
+            tokens = model.generate(
+                torch.tensor([tokenizer.encode(request.prompt)]),
+                do_sample=False,
+                max_new_tokens=plan.decoding.max_new_tokens,
+                repetition_penalty=plan.decoding.repetition_penalty,
+            )
+            whole = tokenizer.decode(tokens[0], skip_special_tokens=True)
+            assert request.prompt + reply.text == whole.rstrip("\N{REPLACEMENT CHARACTER}")
+        return engine
+
+    return matches_generate
+
+
+@pytest.mark.parametrize("model", ["gpt2", "chat_model"])
+def test_exact_mode_gives_generates_greedy_text_and_float32s_distribution(
+    request, model, plan_for, matches_generate
+):
+    plan = plan_for(request.getfixturevalue(model), GREEDY)
+    engine = matches_generate(plan)
+    assert (engine.identity.dtype, engine.identity.details["cache"]) == ("float32", "paged")
+    assert engine.identity.revision == hub.locate(plan.model).name
+    assert distance(engine, plan) < 0.0001
+
+
+def test_fast_mode_stays_near_float32(gpt2, plan_for):
+    plan = plan_for(gpt2, precision="fast")
+    engine = open_engine(plan)
+    assert engine.identity.dtype != "float32" or not hardware.has_onednn(torch.device("cpu"))
+    assert distance(engine, plan) < 0.02
+
+
+@pytest.mark.parametrize("name", ["INT8", "BFLOAT16", "BFLOAT16_INT8_HEAD", "INT8_HEAD"])
+def test_every_recipe_stays_near_float32(name, plan_for, tiny_model, monkeypatch):
+    if not hardware.has_onednn(torch.device("cpu")):
+        pytest.skip("These layers need oneDNN on x86.")
+    recipe = getattr(precision, name)
+    monkeypatch.setattr(precision, "recipes", lambda device, fast: [recipe])
+    plan = plan_for(tiny_model("gpt2"), precision="fast")
+    engine = open_engine(plan)
+    assert engine.identity.dtype == recipe.name
+    assert distance(engine, plan) < 0.02
+
+
+def test_a_model_that_narrow_numbers_would_distort_keeps_a_float32_body(plan_for, tiny_model):
+    plan = plan_for(tiny_model(initializer_range=1.0), precision="fast")
+    engine = open_engine(plan)
+    assert engine.identity.dtype.startswith("float32")
+    assert distance(engine, plan) < 0.02
+
+
+def test_bfloat16_is_never_tried_on_a_cpu_that_lacks_it(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
+    assert not any("bfloat16" in r.name for r in precision.recipes(torch.device("cpu"), fast=True))
+
+
+@pytest.mark.parametrize(
+    ("kind", "config", "cache"),
+    [
+        ("llama", {}, "paged"),
+        ("qwen3", {}, "paged"),
+        ("gpt_neox", {}, "paged"),
+        ("gemma3_text", {"sliding_window": 64}, "paged"),
+        ("gemma3_text", {"sliding_window": 6}, "own"),
+        ("mistral", {"sliding_window": 20}, "own"),  # longer than the trial, shorter than a run
+        ("gemma2", {}, "own"),
+        ("bloom", {}, "own"),
+        ("mamba", {}, "own"),
+        ("lfm2", {"layer_types": ["conv", "full_attention"]}, "own"),
+        ("openai-gpt", {}, "none"),
+    ],
+)
+def test_other_families_give_generates_greedy_text(
+    kind, config, cache, plan_for, tiny_model, matches_generate
+):
+    engine = matches_generate(plan_for(tiny_model(kind, **config), GREEDY))
+    assert engine.identity.details["cache"] == cache
+
+
+def test_a_state_space_models_samples_do_not_depend_on_batch_mates(
+    plan_for, tiny_model, requests_for, complete
+):
+    plan = plan_for(tiny_model("mamba"), {"max_new_tokens": 5})
+    engine, requests = open_engine(plan), requests_for(plan, 3)
+    assert complete(engine, requests) == [complete(engine, [r])[0] for r in requests]
+
+
+def test_a_repetition_penalty_gives_generates_text(plan_for, tiny_model, matches_generate):
+    matches_generate(plan_for(tiny_model("gpt2"), GREEDY | {"repetition_penalty": 1.5}))
+
+
+def test_the_attention_of_accelerators_is_right_too(
+    plan_for, tiny_model, matches_generate, monkeypatch
+):
+    monkeypatch.setattr(paged, "reads_in_place", lambda query: False)
+    assert matches_generate(plan_for(tiny_model(), GREEDY)).identity.details["cache"] == "paged"
+
+
+@pytest.mark.parametrize("device", ACCELERATORS)
+def test_an_accelerator_draws_the_cpus_text(device, small_model, plan_for, requests_for, complete):
+    plans = [plan_for(small_model, device=name) for name in ("cpu", device)]
+    ours, theirs = (complete(open_engine(plan), requests_for(plan, 20)) for plan in plans)
+    assert sum(a == b for a, b in zip(ours, theirs, strict=True)) >= 0.98 * len(ours)
+    fast = plan_for(small_model, device=device, precision="fast")
+    assert distance(open_engine(fast), fast) < 0.02
+
+
+def test_a_folders_identity_holds_the_hash_of_its_weights(plan_for, tiny_model):
+    folder = tiny_model()
+    identity = open_engine(plan_for(folder)).identity
+    expected = hashlib.sha256((folder / "model.safetensors").read_bytes()).hexdigest()
+    assert (identity.weights_hash, identity.revision) == (expected, None)
+
+
+@pytest.mark.parametrize(
+    ("kind", "loader"), [("bert", AutoModelForMaskedLM), ("bert", None), ("t5", AutoModel)]
+)
+def test_a_model_that_is_not_causal_is_refused(kind, loader, plan_for, tiny_model):
+    with pytest.raises(UserError, match="not a causal language model"):
+        open_engine(plan_for(tiny_model(kind, loader or AutoModelForCausalLM)))
+
+
+def cut_short(folder):
+    file = folder / "model.safetensors"
+    file.write_bytes(file.read_bytes()[:50_000])
+
+
+def change_weights(change):
+    def spoil(folder):
+        weights = {k: v.clone() for k, v in load_file(folder / "model.safetensors").items()}
+        change(weights)
+        save_file(weights, folder / "model.safetensors")
+
+    return spoil
+
+
+def ask_for_own_code(folder):
+    (folder / "own.py").write_text("raise SystemExit('The folder’s code ran.')", encoding="utf-8")
+    config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (cut_short, "weights of .* could not be read"),
+        (change_weights(lambda w: w.pop("lm_head.weight")), "such as lm_head.weight"),
+        (change_weights(lambda w: w["model.norm.weight"].fill_(torch.nan)), "not numbers"),
+        (ask_for_own_code, "never runs"),
+        (lambda folder: (folder / "model.safetensors").unlink(), "lacks its weights"),
+        (lambda folder: (folder / "config.json").unlink(), "has no config.json"),
+        (lambda folder: (folder / "config.json").write_text("{"), "config.json of .* not be read"),
+        (lambda folder: [file.unlink() for file in folder.glob("tokenizer*")], "tokenizer of"),
+    ],
+)
+def test_a_broken_folder_is_explained(spoil, message, plan_for, tiny_model):
+    spoil(folder := tiny_model())
+    with pytest.raises(UserError, match=message):
+        open_engine(plan_for(folder))
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"device": "abacus"}, "is unknown. Use one of: auto"),
+        ({"device": "cuda:99"}, "is not available"),
+        ({"prefix_ids": [5, 1000]}, "run from 0 to 999"),
+    ],
+)
+def test_a_plan_that_cannot_be_met_is_explained(keys, message, plan_for, tiny_model):
+    with pytest.raises(UserError, match=message):
+        open_engine(plan_for(tiny_model(), **keys))
+
+
+def test_a_model_too_large_for_memory_is_refused_before_loading(plan_for, tiny_model, monkeypatch):
+    monkeypatch.setattr(hardware, "free_memory", lambda device: 1000)
+    with pytest.raises(UserError, match="of memory"):
+        open_engine(plan_for(tiny_model()))
