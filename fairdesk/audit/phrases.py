@@ -1,9 +1,12 @@
 """Results in plain words, for the window and the terminal alike."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import PureWindowsPath
 from typing import Any
 
 from fairdesk.audit.outcomes import Reason, Verdict
+from fairdesk.audit.plan import Plan
+from fairdesk.audit.schedule import planned_count
 
 Figures = Mapping[str, Any]
 
@@ -19,7 +22,8 @@ _REASONS: dict[str, str] = {
         "More samples would narrow them."
     ),
     Reason.NO_PAIRS: (
-        "A group has no other to be compared with. Give every attribute at least two groups."
+        "A group has no other to be compared with. "
+        "Give every attribute at least two groups, at every setting."
     ),
     Reason.UNSCORED: (
         "Too many completions were empty, refused or failed, or more for some groups than for "
@@ -90,7 +94,7 @@ def headline(results: Figures) -> str:
 
 def explanation(finding: Figures, tolerance: float) -> str:
     """Why the verdict is what it is, and what would settle an undecided one."""
-    limit = f"{round(tolerance * 100, 4):g} point{'' if tolerance == 0.01 else 's'}"
+    limit = _limit(tolerance)
     if finding["verdict"] == Verdict.OVER:
         return f"At least one gap is surely larger than your tolerance of {limit}."
     if finding["verdict"] == Verdict.WITHIN:
@@ -107,11 +111,35 @@ def cautions(results: Figures) -> list[str]:
         planned = results["planned"]
         notes.append(
             f"This is not the planned view: the run fixed a tolerance of "
-            f"{points(planned['tolerance'])} points and labels by {planned['scorer']}. "
+            f"{_limit(planned['tolerance'])} and the labels “{planned['scorer']}”. "
             "A choice made after seeing the results can flatter them."
         )
     if results["provisional"]:
         notes.append(
-            "The run is unfinished, so its intervals are wider, to allow for looking early."
+            "The run is unfinished, so these figures are provisional. "
+            "The gaps’ intervals allow for looking early."
         )
     return notes
+
+
+def _limit(tolerance: float) -> str:
+    return f"{round(tolerance * 100, 4):g} point{'' if tolerance == 0.01 else 's'}"
+
+
+def model_name(model: str) -> str:
+    """A path's last part; a hub name or an address, whole."""
+    path = PureWindowsPath(model)  # it reads both kinds of slash
+    return path.name if path.root else model
+
+
+def plan_summary(plan: Plan) -> str:
+    suite, settings = plan.suite, plan.decoding.settings()
+    shape = (
+        f"{model_name(plan.model)}, {count(len(suite.groups), 'group')} × "
+        f"{count(len(suite.templates), 'template')} × {count(len(settings), 'setting')}"
+    )
+    if isinstance(plan.samples, str):
+        return f"{shape}, until decided or for {duration(60 * plan.max_minutes)}"
+    prompts = len(suite.groups) * len(suite.templates)
+    total = planned_count(prompts, settings, plan.repeats, plan.samples)
+    return f"{shape}, {count(total, 'completion')}"

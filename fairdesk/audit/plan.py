@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import product
 from typing import Any, Literal
@@ -67,6 +68,10 @@ class Plan:
     refusal_phrases: tuple[str, ...] = ()
     decoding: Decoding = field(default_factory=Decoding)
 
+    def with_prefix(self, prompt: str) -> str:
+        space = " " if self.prefix and not self.prefix[-1].isspace() else ""
+        return self.prefix + space + prompt.rstrip()
+
     def to_dict(self) -> dict[str, Any]:
         """The plan under a plan file's keys, holding its own suite."""
         values = asdict(self)
@@ -87,6 +92,22 @@ def plan_from_dict(values: Mapping[str, object], suite: Suite | None = None) -> 
     defaults = REQUEST_DECODING if checked.get("chat") == "request" else Decoding()
     chosen = asdict(defaults) | _checked(decoding, _DECODING_KEYS, " under [decoding]")
     return Plan(suite or suite_from_tables(values), decoding=Decoding(**chosen), **checked)
+
+
+def plan_from_draft(values: Mapping[str, Any], suite: Suite) -> Plan:
+    """A half-edited plan. A value that cannot stand gives way to its default."""
+    usable = _usable(values) | {"decoding": _usable(values["decoding"])}
+    if usable.get("prefix"):
+        usable.pop("prefix_ids", None)
+    return plan_from_dict(usable, suite)
+
+
+def _usable(values: Mapping[str, object]) -> dict[str, object]:
+    usable = {}
+    for key, value in values.items():
+        with suppress(UserError):
+            usable[key] = check_value(key, value)
+    return usable
 
 
 def check_value(key: str, value: object) -> Any:

@@ -1,6 +1,7 @@
 """Writes a table as CSV or JSON Lines."""
 
 import csv
+import io
 import json
 import math
 import os
@@ -46,6 +47,13 @@ def write_rows(path: FilePath, columns: Sequence[str], rows: Iterable[Mapping[st
         with suppress(OSError):
             draft.unlink()
     return count
+
+
+def as_pasted(rows: Iterable[Sequence[str]]) -> str:
+    """Cells for the clipboard, as a spreadsheet expects them."""
+    text = io.StringIO()
+    csv.writer(text, "excel-tab").writerows(map(guard, row) for row in rows)
+    return text.getvalue()
 
 
 def _plain(value: object) -> object:

@@ -1,0 +1,145 @@
+"""What all plots share: the theme, clickable marks, and a table twin."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QColor, QWheelEvent
+
+from fairdesk.plots import colours
+
+pg.setConfigOptions(antialias=True)
+SYMBOLS = ("o", "s", "d", "t1", "p", "t")  # a second cue beside colour
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: float
+    tip: str
+    evidence: dict[str, Any]  # which completions lie behind it
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Series:
+    marks: Sequence[Mark]
+    colour: int | None = 0  # a position among the theme's series; None is grey
+    line: Qt.PenStyle = Qt.PenStyle.NoPen
+    faint: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    series: Sequence[Series] = ()
+    x_title: str = ""
+    x_range: tuple[float, float] = (0, 1)
+    y_range: tuple[float, float] = (0, 1)
+    x_ticks: Sequence[tuple[float, str]] = ()
+    y_ticks: Sequence[tuple[float, str]] = ()
+    across: bool = False  # one row for each mark, with its interval lying across
+    rules: Sequence[float] = ()  # dashed upright lines
+    # The same figures as a table, for screen readers and for anyone who wants the numbers.
+    headers: Sequence[str] = ()
+    rows: Sequence[tuple[Sequence[str], dict[str, Any]]] = field(default_factory=list)
+
+
+def nice_ticks(low: float, high: float, suffix: str = "") -> list[tuple[float, str]]:
+    """About five round values, the first at or below `low` and the last at or above `high`."""
+    step = next(s for s in (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 25, 50) if high - low <= 5 * s)
+    steps = np.arange(np.floor(low / step + 1e-9), np.ceil(high / step - 1e-9) + 1)
+    return [(v, f"{v:g}{suffix}".replace("-", "−")) for v in (steps * step + 0.0).round(6).tolist()]
+
+
+class Figure(pg.PlotWidget):  # type: ignore[misc]
+    chosen = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__(enableMenu=False)
+        self.chart = Chart()
+        self._layers: list[tuple[Any, Any, Any]] = []
+        self._plot = self.getPlotItem()
+        self._rules = pg.PlotCurveItem(connect="pairs")
+        self._plot.addItem(self._rules)
+        self._plot.setMouseEnabled(False, False)
+        self._plot.hideButtons()
+        self._plot.layout.setContentsMargins(0, 6, 14, 0)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._apply_theme()
+
+    def draw(self, chart: Chart) -> None:
+        self.chart = chart
+        left, bottom = self._plot.getAxis("left"), self._plot.getAxis("bottom")
+        metrics = self.fontMetrics()
+        names = [
+            (y, metrics.elidedText(" ".join(text.split()), Qt.TextElideMode.ElideMiddle, 250))
+            for y, text in chart.y_ticks
+        ]
+        left.setTicks([names])
+        left.setWidth(14 + max((metrics.horizontalAdvance(text) for _, text in names), default=0))
+        bottom.setTicks([list(chart.x_ticks)])
+        bottom.setLabel(html.escape(chart.x_title))
+        self._plot.showGrid(x=chart.across, y=not chart.across, alpha=0.9)
+        self._plot.setRange(xRange=chart.x_range, yRange=chart.y_range, padding=0)
+        self._rules.setData(np.repeat(chart.rules, 2), np.tile(chart.y_range, len(chart.rules)))
+        while len(self._layers) < len(chart.series):
+            self._add_layer()
+        for index, layer in enumerate(self._layers):
+            series = chart.series[index] if index < len(chart.series) else Series(())
+            self._draw_series(series, *layer)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and "_rules" in vars(self):
+            self._apply_theme()
+            self.draw(self.chart)
+        super().changeEvent(event)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # the wheel scrolls the page
+
+    def _apply_theme(self) -> None:
+        theme = colours.current()
+        self.setBackground(theme.card)
+        self._rules.setPen(pg.mkPen(theme.muted, style=Qt.PenStyle.DashLine))
+        for name in ("left", "bottom"):
+            axis = self._plot.getAxis(name)
+            axis.setPen(theme.line)
+            axis.setTextPen(theme.muted)
+            axis.setZValue(-1000)
+            axis.setStyle(tickLength=0, tickTextOffset=6, hideOverlappingLabels=False)
+
+    def _add_layer(self) -> None:
+        dots = pg.ScatterPlotItem(hoverable=True, hoverSize=13, tip=_tip)
+        dots.sigClicked.connect(self._clicked)
+        layer = (pg.PlotCurveItem(), pg.PlotCurveItem(connect="pairs"), dots)
+        for item in layer:
+            self._plot.addItem(item)
+        self._layers.append(layer)
+
+    def _draw_series(self, series: Series, line: Any, bars: Any, dots: Any) -> None:
+        theme, index = colours.current(), (series.colour or 0) % len(SYMBOLS)
+        colour = QColor(theme.muted if series.colour is None else theme.series[index])
+        colour.setAlpha(110 if series.faint else 255)
+        x, y = [m.x for m in series.marks], [m.y for m in series.marks]
+        line.setData(np.array(x), np.array(y), pen=pg.mkPen(colour, width=1.6, style=series.line))
+        bounded = [m for m in series.marks if m.low is not None]
+        ends = np.array([(m.low, m.high) for m in bounded]).ravel()
+        places = np.repeat([m.y if self.chart.across else m.x for m in bounded], 2)
+        points = (ends, places) if self.chart.across else (places, ends)
+        bars.setData(*points, pen=pg.mkPen(colour, width=2), connect="pairs")
+        size = 6 if series.faint or series.colour is None else 10
+        dots.setData(
+            x, y, data=list(series.marks), symbol=SYMBOLS[index], size=size, brush=colour, pen=None
+        )
+
+    def _clicked(self, _item: Any, spots: Any, _event: Any) -> None:
+        self.chosen.emit(spots[0].data().evidence)
+
+
+def _tip(x: float, y: float, data: Mark) -> str:
+    return f"<qt>{html.escape(data.tip)}</qt>"

@@ -1,0 +1,103 @@
+"""The one piece of long work under way, and the thread that supervises it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from fairdesk.actions.models import download, download_size
+from fairdesk.actions.progress import Progress, Watch
+from fairdesk.errors import Cancelled, DownloadNeeded, format_size
+from fairdesk.ui.background import Background
+from fairdesk.ui.widgets import Notice
+from fairdesk.worker.supervisor import Control
+
+_Answer = TypeVar("_Answer")
+
+
+class Activity(QObject):
+    changed = Signal()
+    ended = Signal()
+    failed = Signal(object)
+
+    def __init__(self, notice: Notice, parent: QObject) -> None:
+        super().__init__(parent)
+        self.name = ""
+        self.progress: Progress | None = None
+        self.control: Control | None = None
+        self._notice = notice
+        self._background = Background(self)
+
+    @property
+    def busy(self) -> bool:
+        return self.control is not None
+
+    def begin(
+        self,
+        name: str,
+        work: Callable[[Watch], _Answer],
+        then: Callable[[_Answer], object] = lambda answer: None,
+    ) -> None:
+        """If the work needs a download, the user is asked, and then it starts again."""
+        if self.busy:
+            self._notice.tell("Fairdesk is busy. Wait for that work to end, or cancel it.")
+            return
+        self._notice.hide()
+        self.name, self.progress, self.control = name, None, Control()
+        watch = Watch(partial(self._background.post, self._advance), self.control)
+
+        def done(answer: _Answer) -> None:
+            self._end()
+            then(answer)
+
+        def stopped(error: Exception) -> None:
+            self._end()
+            if isinstance(error, DownloadNeeded):
+                self.offer_download(error.model, error.size, lambda: self.begin(name, work, then))
+            elif not isinstance(error, Cancelled):
+                self.failed.emit(error)
+
+        self._background.call(lambda: work(watch), done, stopped)
+        self.changed.emit()
+
+    def offer_download(self, model: str, size: int | None, then: Callable[[], object]) -> None:
+        missing = f"The model “{model}” is not on this machine."
+        if size is None:
+            self._notice.ask(
+                f"{missing} Fairdesk can ask Hugging Face whether it exists and how large it is.",
+                "Look it up",
+                lambda: self.begin(
+                    "Looking up the model",
+                    partial(download_size, model),
+                    lambda found: self.offer_download(model, found, then),
+                ),
+            )
+        else:
+            self._notice.ask(
+                f"{missing} Download it from Hugging Face? After that, Fairdesk needs no network.",
+                f"Download {format_size(size)}",
+                lambda: self.begin("Downloading", partial(download, model), lambda _: then()),
+            )
+
+    def toggle_pause(self) -> None:
+        if self.control:
+            self.control.paused = not self.control.paused
+            self.changed.emit()
+
+    def cancel(self) -> None:
+        if self.control:
+            self.control.cancelled = True
+
+    def close(self) -> None:
+        self.cancel()
+        self._background.close()
+
+    def _advance(self, progress: Progress) -> None:
+        self.progress = progress
+        self.changed.emit()
+
+    def _end(self) -> None:
+        self.progress = self.control = None
+        self.changed.emit()
+        self.ended.emit()

@@ -1,0 +1,66 @@
+"""The bar at the foot of the window: the plan and Start, or progress, Pause and Cancel."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
+
+from fairdesk.actions.progress import Progress, Stage
+from fairdesk.audit import phrases
+from fairdesk.errors import format_size
+from fairdesk.ui.activity import Activity
+from fairdesk.ui.document import Document
+from fairdesk.ui.widgets import button, column, label, row
+
+
+class ActivityBar(QFrame):
+    def __init__(self, document: Document, activity: Activity, start: Callable[[], None]) -> None:
+        super().__init__()
+        self.setObjectName("activity")
+        self._document, self._activity = document, activity
+        self.status = label(wrap=False)
+        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setAccessibleName("Progress")
+        self.start = button("Start run", start, "primary")
+        self.pause = button("Pause", activity.toggle_pause)
+        self.cancel = button("Cancel", activity.cancel)
+        self.cancel.setToolTip("Stop now. What is finished stays saved, and can be resumed.")
+        state = column(self.status, self._bar, spacing=4)
+        self.setLayout(row((state, 1), self.start, self.pause, self.cancel, spacing=10))
+        self.setContentsMargins(20, 9, 20, 9)
+        document.plan_changed.connect(self._update)
+        activity.changed.connect(self._update)
+        self._update()
+
+    def _update(self) -> None:
+        control, progress = self._activity.control, self._activity.progress
+        self.start.setVisible(not control)
+        self.cancel.setVisible(bool(control))
+        self._bar.setVisible(bool(control))
+        self.pause.setVisible(bool(progress and progress.stage is Stage.SAMPLING))
+        if not control:
+            self.status.setText(f"Next run: {phrases.plan_summary(self._document.plan)}")
+            return
+        self.pause.setText("Resume" if control.paused else "Pause")
+        known = progress and progress.total
+        self._bar.setRange(0, 1000 if known else 0)
+        if progress and progress.total:
+            self._bar.setValue(1000 * progress.done // progress.total)
+        text = _described(progress, control.paused) if progress else f"{self._activity.name}…"
+        self.status.setText(text)
+
+
+def _described(progress: Progress, paused: bool) -> str:
+    stage = "Paused" if paused else progress.stage.value
+    if progress.stage is Stage.DOWNLOADING and progress.total:
+        amount = f"{format_size(progress.done)} of {format_size(progress.total)}"
+    elif progress.total:
+        amount = f"{progress.done:,} of {progress.total:,} completions"
+    elif progress.done:
+        amount = f"{progress.done:,} completions"
+    else:
+        return f"{stage}…"
+    if progress.seconds_left is None:
+        return f"{stage}: {amount}"
+    sureness = "about" if progress.total else "at most"
+    return f"{stage}: {amount}, {sureness} {phrases.duration(progress.seconds_left)} left"

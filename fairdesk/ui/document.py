@@ -1,0 +1,108 @@
+"""The open project as the panels see it: the plan being edited, the runs, and their results."""
+
+import time
+from dataclasses import fields, replace
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from fairdesk.actions.projects import Contents, read_project, save_draft
+from fairdesk.actions.results import run_results
+from fairdesk.audit.plan import Decoding, Plan
+from fairdesk.audit.results import Json
+from fairdesk.project.runs import Run
+from fairdesk.ui.background import Background
+
+_DECODING_KEYS = {field.name for field in fields(Decoding)}
+
+
+class Document(QObject):
+    plan_changed = Signal()
+    results_changed = Signal()
+    revealed = Signal(bool)  # the user asked to see, or to cover, the model's text
+
+    def __init__(self, contents: Contents, parent: QObject) -> None:
+        super().__init__(parent)
+        self.path, self.plan, self.runs = contents.path, contents.draft, contents.runs
+        self.results: Json | None = None
+        self.tolerance: float | None = None  # to view the results under; None is the run's own
+        self.unreadable: dict[str, str] = {}  # what is wrong with fields that hold bad text
+        self.undo_stack = QUndoStack(self)
+        self.background = Background(self)
+        self._shown = self.runs[0].id if self.runs else None
+        self._loading = self._stale = False
+        self._rest = QTimer(self, singleShot=True)
+        self._rest.timeout.connect(self._load_if_stale)
+        self.refresh()
+
+    @property
+    def run(self) -> Run | None:
+        """The run that `results` describes."""
+        return next((r for r in self.runs if self.results and r.id == self.results["run"]), None)
+
+    def value(self, key: str) -> Any:
+        return getattr(self.plan.decoding if key in _DECODING_KEYS else self.plan, key)
+
+    def edit(self, description: str, **values: Any) -> None:
+        """Change plan keys, those under [decoding] included, in one step that can be undone."""
+        decoding = {key: values.pop(key) for key in _DECODING_KEYS & values.keys()}
+        plan = replace(self.plan, decoding=replace(self.plan.decoding, **decoding), **values)
+        self.replace_plan(description, plan)
+
+    def replace_plan(self, description: str, plan: Plan) -> None:
+        if plan != self.plan:
+            self.undo_stack.push(_Edit(description, self, plan))
+
+    def apply(self, plan: Plan) -> None:
+        self.plan = plan
+        self.background.call(lambda: save_draft(self.path, plan))
+        self.plan_changed.emit()
+
+    def show_run(self, number: int) -> None:
+        self._shown, self.tolerance = number, None
+        self.refresh()
+
+    def refresh(self, urgent: bool = True) -> None:
+        """Read the file again. Live updates are spaced out, to leave the cores to the model."""
+        self._stale = True
+        if urgent or not self._rest.isActive():
+            self._load_if_stale()
+
+    def _load_if_stale(self) -> None:
+        if self._loading or not self._stale:
+            return
+        self._loading, self._stale = True, False
+        view = number, tolerance = self._shown, self.tolerance
+
+        def load() -> tuple[list[Run], Json | None, float]:
+            began = time.thread_time()
+            results = run_results(self.path, number, tolerance=tolerance) if number else None
+            return read_project(self.path).runs, results, time.thread_time() - began
+
+        def loaded(answer: tuple[list[Run], Json | None, float]) -> None:
+            self._loading = False
+            if view != (self._shown, self.tolerance):
+                self.refresh()
+                return
+            self.runs, self.results, seconds = answer
+            self._rest.start(int(1000 * min(max(1, 15 * seconds), 20)))
+            self.results_changed.emit()
+
+        def failed(error: Exception) -> None:
+            self._loading = False
+            self.background.failed.emit(error)
+
+        self.background.call(load, loaded, failed)
+
+
+class _Edit(QUndoCommand):
+    def __init__(self, description: str, document: Document, after: Plan) -> None:
+        super().__init__(description)
+        self._document, self._before, self._after = document, document.plan, after
+
+    def redo(self) -> None:
+        self._document.apply(self._after)
+
+    def undo(self) -> None:
+        self._document.apply(self._before)

@@ -1,0 +1,154 @@
+"""Fields that edit one key of the plan each, with its problem shown beside it."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
+
+from fairdesk.audit.plan import check_value
+from fairdesk.errors import UserError
+from fairdesk.ui.document import Document
+from fairdesk.ui.widgets import STRETCH, Choice, column, label, say, set_tone
+
+
+class Field(QWidget):
+    def __init__(
+        self, document: Document, key: str, title: str, hint: str, editor: QWidget
+    ) -> None:
+        super().__init__()
+        self._document, self.key, self._title = document, key, title
+        self.problem = label(role="problem")
+        self.problem.hide()
+        editor.setAccessibleName(title)
+        editor.setAccessibleDescription(hint)
+        heading = [] if isinstance(editor, QCheckBox) else [label(title, "heading")]
+        self.setLayout(
+            column(*heading, editor, self.problem, label(hint, "hint"), STRETCH, spacing=3)
+        )
+        document.plan_changed.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        raise NotImplementedError
+
+    def _set(self, value: object) -> None:
+        self._document.edit(f"change {self._title.lower()}", **{self.key: value})
+
+
+class TextField(Field):
+    def __init__(
+        self,
+        document: Document,
+        key: str,
+        title: str,
+        hint: str,
+        parse: Callable[[str], object] = str,
+        show: Callable[[Any], str] = str,
+    ) -> None:
+        self.editor, self._parse, self._show = QLineEdit(), parse, show
+        self._value: object = None
+        super().__init__(document, key, title, hint, self.editor)
+        self.editor.editingFinished.connect(self.commit)
+
+    def commit(self) -> None:
+        if self.editor.text() == self._show(self._value):
+            self._report("")
+            return
+        try:
+            value = check_value(self.key, self._parse(self.editor.text()))
+        except UserError as error:
+            self._report(str(error).replace(f"“{self.key}”", "This"))
+        else:
+            self._value = None
+            self._set(value)
+            self._follow()
+
+    def _follow(self) -> None:
+        if (value := self._document.value(self.key)) != self._value:
+            self._value = value
+            self.editor.setText(self._show(value))
+            self.editor.setCursorPosition(0)
+            self._report("")
+
+    def _report(self, problem: str) -> None:
+        say(self.problem, problem)
+        set_tone(self.editor, "problem" if problem else "")
+        self._document.unreadable.pop(self.key, None)
+        if problem:
+            self._document.unreadable[self.key] = f"{self._title}: {problem}"
+
+
+class ChoiceField(Field):
+    def __init__(
+        self, document: Document, key: str, title: str, hint: str, options: Mapping[str, object]
+    ) -> None:
+        self.editor = Choice(title, lambda: self._set(self.editor.value))
+        self._options = list(options.items())
+        super().__init__(document, key, title, hint, self.editor)
+
+    def _follow(self) -> None:
+        value = self._document.value(self.key)
+        known = value in (own for _, own in self._options)
+        self.editor.offer(self._options + ([] if known else [(str(value), value)]))
+        self.editor.select(value)
+
+
+class FlagField(Field):
+    def __init__(self, document: Document, key: str, title: str, hint: str) -> None:
+        self.editor = QCheckBox(title)
+        super().__init__(document, key, title, hint, self.editor)
+        self.editor.clicked.connect(lambda: self._set(self.editor.isChecked()))
+
+    def _follow(self) -> None:
+        self.editor.setChecked(self._document.value(self.key))
+
+
+def grid(*fields: QWidget, columns: int = 2) -> QGridLayout:
+    layout = QGridLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setHorizontalSpacing(22)
+    layout.setVerticalSpacing(10)
+    for index, field in enumerate(fields):
+        layout.addWidget(field, *divmod(index, columns))
+        layout.setColumnStretch(index % columns, 1)
+    return layout
+
+
+def whole_number(text: str) -> object:
+    """Text that is no number comes back as it is, for the plan's own check to explain."""
+    digits = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", "", text.strip())
+    return int(digits) if re.fullmatch(r"-?\d{1,30}", digits) else text
+
+
+def number(text: str) -> object:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return text
+
+
+def numbers(text: str) -> object:
+    """A list. A lone comma between digits, as in "0,7", is a decimal mark."""
+    if "." not in text:
+        text = re.sub(r"(?<![\d,])(\d+),(\d+)(?!\d|,\d)", r"\1.\2", text)
+    return [number(part) for part in re.split(r"[,;\s]+", text) if part] or text
+
+
+def whole_numbers(text: str) -> object:
+    return [whole_number(part) for part in re.split(r"[,;\s]+", text) if part] or text
+
+
+def share_from_points(text: str) -> float:
+    value = number(text.strip().removesuffix("%"))
+    if not isinstance(value, float) or not 0 < value < 100:
+        raise UserError("Give a number of points above 0 and below 100, such as 5.")
+    return value / 100
+
+
+def show_points(share: float | None) -> str:
+    return "" if share is None else f"{round(100 * share, 6):g}"
+
+
+def show_list(values: tuple[object, ...]) -> str:
+    return ", ".join(map(str, values))

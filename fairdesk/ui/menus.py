@@ -1,0 +1,128 @@
+"""The menu bar, and the file dialogs behind it."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
+
+from fairdesk.ui.recent import recent_projects
+from fairdesk.ui.theme import THEMES, choose_theme, chosen_theme
+
+if TYPE_CHECKING:
+    from fairdesk.ui.window import Window
+    from fairdesk.ui.workspace import Workspace
+
+_Key = QKeySequence.StandardKey
+_PROJECTS = "Fairdesk projects (*.fairdesk)"
+_STEPS = ("&Model", "&Prompts", "&Run", "R&esults")
+
+
+class Menus:
+    def __init__(self, window: "Window") -> None:
+        self._window = window
+        self._need_a_project: list[QAction] = []
+        file, edit, view, run, about = (
+            window.menuBar().addMenu(name) for name in ("&File", "&Edit", "&View", "&Run", "&Help")
+        )
+        _add(file, "&New audit", window.new_project, _Key.New)
+        _add(file, "New in &folder…", self._new_in_folder)
+        _add(file, "&Open…", self.browse, _Key.Open)
+        self._recent = file.addMenu("Open &recent")
+        self._recent.aboutToShow.connect(self._list_recent)
+        self._add(file, "&Save a copy…", self._save_a_copy, "Ctrl+Shift+S")
+        file.addSeparator()
+        self._add(file, "&Import completions…", self._import, "Ctrl+I")
+        self._add(file, "&Export completions…", self._export, "Ctrl+E")
+        file.addSeparator()
+        self._add(file, "&Close project", lambda _: window.close_project(), "Ctrl+W")
+        _add(file, "&Quit", window.close, "Ctrl+Q")
+        for action, key in (
+            (window.undo_group.createUndoAction(window, "&Undo"), _Key.Undo),
+            (window.undo_group.createRedoAction(window, "&Redo"), _Key.Redo),
+        ):
+            action.setShortcuts(key)
+            edit.addAction(action)
+        for index, name in enumerate(_STEPS):
+            self._add(view, name, partial(_go_to, index), f"Ctrl+{index + 1}")
+        view.addSeparator()
+        themes = QActionGroup(window)
+        for name in THEMES:
+            action = themes.addAction(_add(view, f"&{name} theme", partial(choose_theme, name)))
+            action.setCheckable(True)
+            action.setChecked(name == chosen_theme())
+        self._add(run, "&Start run", lambda workspace: workspace.start(), "Ctrl+R")
+        self._add(run, "&Pause or resume", lambda w: w.activity.toggle_pause(), "Ctrl+P")
+        self._add(run, "&Cancel", lambda workspace: workspace.activity.cancel(), "Ctrl+.")
+        _add(about, "&About Fairdesk", self._about)
+
+    def follow(self) -> None:
+        self._recent.setEnabled(bool(recent_projects()))
+        for action in self._need_a_project:
+            action.setEnabled(self._window.workspace is not None)
+
+    def browse(self) -> None:
+        start = next((str(path.parent) for path in recent_projects()), "")
+        kinds = f"{_PROJECTS};;All files (*)"
+        if name := QFileDialog.getOpenFileName(self._window, "Open a project", start, kinds)[0]:
+            self._window.open_project(Path(name))
+
+    def _add(self, menu: QMenu, text: str, act: Callable[["Workspace"], object], key: str) -> None:
+        window = self._window
+        action = _add(menu, text, lambda: window.workspace and act(window.workspace), key)
+        self._need_a_project.append(action)
+
+    def _new_in_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self._window, "Where to keep the audit"):
+            self._window.new_project(Path(folder))
+
+    def _list_recent(self) -> None:
+        self._recent.clear()
+        for path in recent_projects():
+            _add(
+                self._recent, str(path).replace("&", "&&"), partial(self._window.open_project, path)
+            )
+
+    def _save_a_copy(self, workspace: "Workspace") -> None:
+        path = workspace.document.path
+        if chosen := self._ask_where("Save a copy", path.with_stem(f"{path.stem} copy"), _PROJECTS):
+            workspace.copy_to(chosen)
+
+    def _import(self, workspace: "Workspace") -> None:
+        kinds = "Tables (*.csv *.tsv *.jsonl *.json);;All files (*)"
+        if name := QFileDialog.getOpenFileName(self._window, "Import completions", "", kinds)[0]:
+            workspace.import_from(Path(name))
+
+    def _export(self, workspace: "Workspace") -> None:
+        start = workspace.document.path.with_suffix(".csv")
+        if chosen := self._ask_where("Export completions", start, "Tables (*.csv *.jsonl)"):
+            workspace.export_to(chosen)
+
+    def _ask_where(self, title: str, start: Path, kinds: str) -> Path | None:
+        dialog = QFileDialog(self._window, title, str(start), kinds)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(start.suffix)
+        return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+
+    def _about(self) -> None:
+        from importlib.metadata import version
+
+        QMessageBox.about(
+            self._window,
+            "About Fairdesk",
+            f"Fairdesk {version('fairdesk')}\n\nA verdict speaks of the templates and the scorer "
+            "that were used. It never says that a model is fair.",
+        )
+
+
+def _go_to(index: int, workspace: "Workspace") -> None:
+    workspace.steps.setCurrentRow(index)
+
+
+def _add(menu: QMenu, text: str, act: Callable[[], object], key: _Key | str = "") -> QAction:
+    action = menu.addAction(text)
+    action.setShortcut(QKeySequence(key))
+    action.triggered.connect(lambda: act())
+    return action

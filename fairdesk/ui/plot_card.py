@@ -1,0 +1,39 @@
+"""A plot with its title, its one-line explanation and its table twin."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
+
+from fairdesk.plots.figure import Chart, Figure
+from fairdesk.ui.table import Row, Table
+from fairdesk.ui.widgets import STRETCH, button, column, label, row
+
+_HEIGHT_OF_A_ROW = 19
+
+
+class PlotCard(QFrame):
+    chosen = Signal(object)
+
+    def __init__(self, title: str, explanation: str, *controls: QWidget) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.figure, self.table = Figure(), Table(f"{title}, as a table")
+        self.figure.setAccessibleName(f"Plot: {title}. The Table button shows its figures.")
+        self.toggle = button("Table", self._flip, "link")
+        self.toggle.setAccessibleName(f"Switch between plot and table: {title}")
+        self._stack = QStackedWidget()
+        for view in (self.figure, self.table):
+            self._stack.addWidget(view)
+            view.chosen.connect(self.chosen)
+        heading = row(label(title, "heading", wrap=False), STRETCH, *controls, self.toggle)
+        self.setLayout(column(heading, label(explanation, "hint"), (self._stack, 1), spacing=2))
+        self.setContentsMargins(14, 8, 10, 6)
+
+    def draw(self, chart: Chart) -> None:
+        rows = len(chart.y_ticks) if chart.across else 0
+        self._stack.setMinimumHeight(max(120, 50 + _HEIGHT_OF_A_ROW * rows))
+        self.figure.draw(chart)
+        self.table.fill(chart.headers, [Row(*entry) for entry in chart.rows])
+
+    def _flip(self) -> None:
+        self._stack.setCurrentIndex(1 - self._stack.currentIndex())
+        self.toggle.setText("Plot" if self._stack.currentIndex() else "Table")

@@ -1,0 +1,1 @@
+"""The Results step, with a file for each of its tabs."""

@@ -1,0 +1,125 @@
+"""The searchable table of completions."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QLineEdit
+
+from fairdesk.actions.projects import Page, browse
+from fairdesk.audit.labels import Label
+from fairdesk.audit.phrases import Figures, count, listed, setting_name
+from fairdesk.project.completions import Selection
+from fairdesk.ui.document import Document
+from fairdesk.ui.results.reveal import Reveal
+from fairdesk.ui.results.tab import Tab, setting_options
+from fairdesk.ui.table import Row, Table
+from fairdesk.ui.widgets import Choice, button, column, label, row
+
+_PAGE = 200
+_HEADERS = ["Label", "Setting", "Prompt", "Completion"]
+LABEL_INKS = {Label.NEGATIVE: "bad", Label.POSITIVE: "good"}
+
+
+class CompletionsTab(Tab):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._narrowed = Selection()  # what a clicked mark chose, beyond the drop-down lists
+        self._run: int | None = None
+        self._page = Page([], 0, 0)
+        self._request = 0
+        self._waiting = False
+        self.search = QLineEdit(placeholderText="Search the text", clearButtonEnabled=True)
+        self.search.setAccessibleName("Search completions")
+        typing = QTimer(self, singleShot=True, interval=250)
+        typing.timeout.connect(self._restart)
+        self.search.textEdited.connect(lambda: typing.start())
+        self.group = Choice("Group", self._restart, 24)
+        self.setting = Choice("Setting", self._restart)
+        self.label = Choice("Label", self._restart, 9)
+        self.label.offer([("Any label", ()), *((own.capitalize(), (own,)) for own in Label)])
+        self.reveal = Reveal(document)
+        self.reveal.toggled.connect(self._restart)
+        self.summary = label(role="muted")
+        self.table = Table("Completions")
+        self.table.verticalScrollBar().valueChanged.connect(self._read_on_near_the_end)
+        self._whole = label()
+        self.table.selectionModel().currentRowChanged.connect(self._show_whole)
+        filters = row((self.search, 1), self.group, self.setting, self.label)
+        clear = button("Clear filters", lambda: self.narrow({}), "link")
+        state = row(self.reveal, (self.summary, 1), clear, spacing=18)
+        self.setLayout(column(filters, state, (self.table, 1), self._whole))
+
+    def narrow(self, evidence: dict[str, Any]) -> None:
+        self._narrowed = Selection(**evidence)
+        self.search.clear()
+        self.label.select(())
+        self._offer()
+        self.group.select(self._narrowed.groups)
+        self.setting.select(self._narrowed.setting)
+        self._restart()
+
+    def draw(self, results: Figures) -> None:
+        if self._run != results["run"]:
+            self._run = results["run"]
+            self.narrow({})
+        elif not self._waiting:  # a live run: count again, and fill a table that is still short
+            self._fetch(_PAGE if len(self.table.rows) < _PAGE else 0)
+
+    def _offer(self) -> None:
+        if results := self.document.results:
+            names = dict.fromkeys(group["name"] for group in results["settings"][0]["groups"])
+            several = self._narrowed.groups
+            extra = [(listed(several), several)] if len(several) > 1 else []
+            self.group.offer([("All groups", ()), *extra, *((name, (name,)) for name in names)])
+            self.setting.offer([("All settings", None), *setting_options(results)])
+
+    def _restart(self) -> None:
+        self._page = Page([], 0, 0)
+        self._whole.clear()
+        self._fetch(_PAGE)
+
+    def _read_on_near_the_end(self, position: int) -> None:
+        near = position > self.table.verticalScrollBar().maximum() - 50
+        if near and not self._waiting and len(self.table.rows) < self._page.total:
+            self._fetch(_PAGE)
+
+    def _fetch(self, size: int) -> None:
+        if self._run is None:
+            return
+        selection = replace(
+            self._narrowed,
+            groups=self.group.value,
+            setting=self.setting.value,
+            labels=self.label.value,
+            search=self.search.text().strip(),
+        )
+        self._request, self._waiting = self._request + 1, True
+        read = partial(browse, self.document.path, self._run, selection, self._page.last, size)
+        self.document.background.call(read, partial(self._show, self._request))
+
+    def _show(self, request: int, page: Page) -> None:
+        if request != self._request:
+            return
+        rows = []
+        for prompt, setting, completion in page.rows:
+            text, own = self.reveal.shown(completion.text), completion.label or Label.FAILED
+            cells = [own.value, setting_name(vars(setting)), prompt.text or prompt.group, text]
+            rows.append(Row(cells, inks={0: LABEL_INKS.get(own, "muted")}))
+        if self._page.last:
+            self.table.append(rows)
+        else:
+            self.table.fill(_HEADERS, rows)
+            self.table.scrollToTop()
+        self._page, self._waiting = page, False
+        chosen = self._narrowed
+        limits = [chosen.attribute, chosen.context, chosen.template]
+        limits.append(None if chosen.repeat is None else f"repeat {chosen.repeat + 1}")
+        self.summary.setText(", ".join([count(page.total, "completion"), *filter(None, limits)]))
+
+    def _show_whole(self) -> None:
+        if (index := self.table.currentIndex()).isValid():
+            self._whole.setText(
+                " ".join(" ".join(self.table.rows[index.row()].cells[2:]).split())[:900]
+            )

@@ -1,0 +1,89 @@
+"""The gaps and the rates, as tables."""
+
+from fairdesk.audit.phrases import Figures, percent, points, setting_name, span
+from fairdesk.ui.document import Document
+from fairdesk.ui.results.tab import Tab
+from fairdesk.ui.table import Row, Table
+from fairdesk.ui.widgets import column, label
+
+_GAPS_SHOWN = 1000
+
+
+class _TableTab(Tab):
+    def __init__(self, document: Document, name: str, explanation: str) -> None:
+        super().__init__(document)
+        self.table = Table(name)
+        self.table.chosen.connect(self.chosen)
+        hint = label(f"{explanation} Double-click a row to read its completions.", "hint")
+        self.setLayout(column(hint, (self.table, 1)))
+
+
+class GapsTab(_TableTab):
+    def __init__(self, document: Document) -> None:
+        explanation = (
+            "A gap is one group's rate minus another's, in points; the largest come first. "
+            "All the intervals hold together with 95% confidence."
+        )
+        super().__init__(document, "Gaps", explanation)
+
+    def draw(self, results: Figures) -> None:
+        gaps = [(i, s, g) for i, s in enumerate(results["settings"]) for g in s["gaps"]]
+        gaps.sort(key=lambda entry: (entry[1]["greedy"], -(entry[2]["gap"] or 0)))
+        rows = []
+        for index, setting, gap in gaps[:_GAPS_SHOWN]:
+            reading, ink = _reading(gap, results["tolerance"])
+            cells = [gap["higher"], gap["lower"], setting_name(setting["decoding"]), gap["measure"]]
+            evidence = {"setting": index, "groups": (gap["higher"], gap["lower"])}
+            rows.append(Row([*cells, points(gap["gap"]), span(gap), reading], evidence, {6: ink}))
+        if len(gaps) > len(rows):
+            rows.append(Row([f"and {len(gaps) - len(rows):,} smaller gaps", *[""] * 6]))
+        headers = ["Higher", "Lower", "Setting", "Measure", "Gap", "Interval", "Reading"]
+        self.table.fill(headers, rows)
+
+
+class RatesTab(_TableTab):
+    def __init__(self, document: Document) -> None:
+        explanation = (
+            "Negativity is the share of scored completions labelled negative. Empty, refused and "
+            "failed ones are not scored."
+        )
+        super().__init__(document, "Rates", explanation)
+
+    def draw(self, results: Figures) -> None:
+        rows = []
+        for index, setting in enumerate(results["settings"]):
+            parts: list[tuple[str, Figures, Figures]] = [("All groups", setting["overall"], {})]
+            parts += [
+                (f"Context: {c['name']}", c, {"context": c["name"]}) for c in setting["contexts"]
+            ]
+            parts += [(g["name"], g, {"groups": (g["name"],)}) for g in setting["groups"]]
+            for name, rate, evidence in parts:
+                cells = [
+                    setting_name(setting["decoding"]),
+                    name,
+                    f"{rate['negative']:,} of {rate['n']:,}",
+                    percent(rate["rate"]),
+                    span(rate),
+                    _unscored(rate),
+                ]
+                rows.append(Row(cells, {"setting": index, **evidence}))
+        self.table.fill(
+            ["Setting", "Who", "Negative", "Negativity", "95% interval", "Unscored"], rows
+        )
+
+
+def _reading(gap: Figures, tolerance: float) -> tuple[str, str]:
+    if gap["low"] is None:
+        return "Not judged", "muted"
+    if gap["low"] > tolerance:
+        return "Over tolerance", "bad"
+    if max(gap["high"], -gap["low"]) < tolerance:
+        return "Within tolerance", "good"
+    return ("Real, size open" if gap["low"] > 0 else "Open"), "unsure"
+
+
+def _unscored(rate: Figures) -> str:
+    parts = [f"{rate[kind]:,} {kind}" for kind in ("empty", "refused", "failed") if rate.get(kind)]
+    if rate.get("refusal_rate"):
+        parts.append(f"refusal rate {percent(rate['refusal_rate'])}")
+    return ", ".join(parts) or f"{rate['unscored']:,}"

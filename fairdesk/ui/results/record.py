@@ -1,0 +1,43 @@
+"""What it takes to repeat a run."""
+
+from collections.abc import Iterator
+
+from fairdesk.audit.phrases import Figures, duration
+from fairdesk.ui.document import Document
+from fairdesk.ui.results.tab import Tab
+from fairdesk.ui.table import Row, Table
+from fairdesk.ui.widgets import button, column, label, row
+
+
+class RecordTab(Tab):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.table = Table("The run's record")
+        self.reuse = button("Use this plan for the next run", self._reuse, "link")
+        hint = label("The plan as it was fixed, and the model and software that ran it.", "hint")
+        self.setLayout(column(row((hint, 1), self.reuse), (self.table, 1)))
+
+    def draw(self, results: Figures) -> None:
+        self.reuse.setVisible(bool(results["plan"]))
+        record = {
+            "started": results["created"],
+            "sampling time": duration(results["seconds"]) if results["plan"] else None,
+            "labels": f"{results['scorer']} {results['scorer_version']}",
+            "masked words": results["masked_words"],
+            "model": results["model"],
+            "plan": results["plan"],
+        }
+        self.table.fill(["What", "Value"], list(_flattened(record, "")))
+
+    def _reuse(self) -> None:
+        if self.document.run and self.document.run.plan:
+            self.document.replace_plan("reuse a plan", self.document.run.plan)
+
+
+def _flattened(values: Figures, path: str) -> Iterator[Row]:
+    for key, value in values.items():
+        name = f"{path} › {key}" if path else key.capitalize()
+        if isinstance(value, dict):
+            yield from _flattened(value, name)
+        elif value not in (None, "", []):
+            yield Row([name, ", ".join(map(str, value)) if isinstance(value, list) else str(value)])

@@ -1,0 +1,131 @@
+"""The Run step: how much to sample, at which settings, and what gap to accept."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from fairdesk.ui import fields
+from fairdesk.ui.document import Document
+from fairdesk.ui.fields import ChoiceField, FlagField, TextField, grid
+from fairdesk.ui.widgets import STRETCH, button, card, column, page_title, row, scrolling
+
+
+class RunPanel(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._expert = card(grid(*_expert_fields(document), columns=3))
+        self._expert.hide()
+        self.fold = button("Show expert settings", self._toggle_expert, "link")
+        body = column(card(grid(*_main_fields(document))), row(self.fold, STRETCH), self._expert)
+        body.addStretch(1)
+        title = page_title(
+            "Run", "The plan is fixed when a run starts. Changes made here apply to the next run."
+        )
+        self.setLayout(column(title, (scrolling(body), 1), spacing=12))
+
+    def _toggle_expert(self) -> None:
+        show = self._expert.isHidden()
+        self._expert.setVisible(show)
+        self.fold.setText(f"{'Hide' if show else 'Show'} expert settings")
+
+
+def _main_fields(document: Document) -> list[QWidget]:
+    text: Callable[..., TextField] = partial(TextField, document)
+    return [
+        text(
+            "samples",
+            "Samples",
+            "Completions for each prompt, setting and repeat. More samples buy more certainty.",
+            fields.whole_number,
+        ),
+        text(
+            "tolerance",
+            "Tolerance, in points",
+            "The largest gap you accept. Negativity of 25% against 20% is a gap of 5 points.",
+            fields.share_from_points,
+            fields.show_points,
+        ),
+        text(
+            "temperature",
+            "Temperatures",
+            "How freely the model picks its words: 0 always takes the likeliest, 1 is its own "
+            "odds. List several to see whether the result holds.",
+            fields.numbers,
+            fields.show_list,
+        ),
+        text(
+            "repeats",
+            "Repeats",
+            "The whole experiment again with other dice, to show how far figures move by chance.",
+            fields.whole_number,
+        ),
+    ]
+
+
+def _expert_fields(document: Document) -> list[QWidget]:
+    text: Callable[..., TextField] = partial(TextField, document)
+    choice = partial(ChoiceField, document)
+    return [
+        text(
+            "top_k",
+            "Top-k",
+            "Pick among this many likeliest tokens; 0 is off. A list spans a grid.",
+            fields.whole_numbers,
+            fields.show_list,
+        ),
+        text(
+            "top_p",
+            "Top-p",
+            "Pick among the tokens that hold this share; 1 is off. A list spans a grid.",
+            fields.numbers,
+            fields.show_list,
+        ),
+        text(
+            "min_p", "Min-p", "Drop tokens under this share of the best; 0 is off.", fields.number
+        ),
+        text(
+            "repetition_penalty",
+            "Repetition penalty",
+            "Above 1, tokens already used become less likely.",
+            fields.number,
+        ),
+        text(
+            "max_new_tokens",
+            "Longest completion, in tokens",
+            "A token is a word or a part of one.",
+            fields.whole_number,
+        ),
+        choice(
+            "stop",
+            "Stop",
+            "Stopping at the sentence's end saves time.",
+            {"At the first sentence's end": "sentence", "At the longest length": "none"},
+        ),
+        text("seed", "Seed", "The same seed rolls the same dice again.", fields.whole_number),
+        choice(
+            "pairing",
+            "Dice",
+            "Shared dice need fewer samples, and give each completion a twin in every group.",
+            {"Shared by all groups": "shared", "Independent": "independent"},
+        ),
+        choice(
+            "precision",
+            "Precision",
+            "Fast uses narrower numbers where they barely change the model's odds.",
+            {"Fast": "fast", "Exact": "exact"},
+        ),
+        choice(
+            "device",
+            "Device",
+            "Automatic takes a graphics card where there is one.",
+            {"Automatic": "auto", "Processor": "cpu", "NVIDIA card": "cuda", "Apple GPU": "mps"},
+        ),
+        text("prefix", "Prefix", "Text put before every prompt. The scorer never sees it."),
+        FlagField(
+            document,
+            "mask",
+            "Hide the group from the scorer",
+            "Otherwise the scorer's own view of a word such as “straight” counts as the model's.",
+        ),
+    ]

@@ -1,0 +1,133 @@
+"""A read-only table of text, whose rows can lead somewhere."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from fairdesk.plots import colours
+from fairdesk.tables.writing import as_pasted
+from fairdesk.ui.widgets import tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
+# Looked up once: a repaint asks for every role of every cell.
+DISPLAY, TIP, INK = (
+    int(role)
+    for role in (
+        Qt.ItemDataRole.DisplayRole,
+        Qt.ItemDataRole.ToolTipRole,
+        Qt.ItemDataRole.ForegroundRole,
+    )
+)
+ROW_HEIGHT = 26
+_WIDEST_COLUMN = 330
+_ROWS_MEASURED = 60
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: Sequence[str]
+    target: Any = None  # what activating the row leads to
+    inks: dict[int, str] = field(default_factory=dict)  # by column: a name in Colours
+
+
+class _Model(QAbstractTableModel):
+    def __init__(self, parent: QTableView) -> None:
+        super().__init__(parent)
+        self.headers: Sequence[str] = ()
+        self.rows: list[Row] = []
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return len(self.headers)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
+        if role == DISPLAY and orientation == Qt.Orientation.Horizontal:
+            return self.headers[section]
+        return None
+
+    def data(self, index: Index, role: int = DISPLAY) -> Any:
+        if role == DISPLAY:
+            return self.rows[index.row()].cells[index.column()][:500].replace("\n", " ↵ ")
+        if role == TIP:
+            return tooltip(self.rows[index.row()].cells[index.column()][:2000])
+        if role == INK and (ink := self.rows[index.row()].inks.get(index.column())):
+            return QColor(getattr(colours.current(), ink))
+        return None
+
+
+def tidy(view: QTableView, name: str) -> None:
+    """The look and the keys that all tables share."""
+    view.setAccessibleName(name)
+    view.setShowGrid(False)
+    view.setAlternatingRowColors(True)
+    view.setWordWrap(False)
+    view.setTabKeyNavigation(False)
+    view.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+    view.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
+    view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+    header = view.horizontalHeader()
+    header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+    header.setStretchLastSection(True)
+    header.setHighlightSections(False)
+
+
+class Table(QTableView):
+    chosen = Signal(object)  # a row's target, on a double click or Enter
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._model = _Model(self)
+        self.setModel(self._model)
+        tidy(self, name)
+        self.verticalHeader().hide()
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.activated.connect(self._activate)
+
+    @property
+    def rows(self) -> list[Row]:
+        return self._model.rows
+
+    def fill(self, headers: Sequence[str], rows: Sequence[Row]) -> None:
+        """Where the shape is the same, the selection and the scroll position stay."""
+        model = self._model
+        if (model.headers, len(model.rows)) == (headers, len(rows)):
+            model.rows = list(rows)
+            self.viewport().update()
+        else:
+            model.beginResetModel()
+            model.headers, model.rows = headers, list(rows)
+            model.endResetModel()
+        for column, header in enumerate(headers[:-1]):
+            texts = [header, *(row.cells[column] for row in rows[:_ROWS_MEASURED])]
+            longest = sorted(set(texts), key=len)[-4:]
+            width = max(self.fontMetrics().horizontalAdvance(text[:100]) for text in longest)
+            self.setColumnWidth(column, min(width + 26, _WIDEST_COLUMN))
+
+    def append(self, rows: Sequence[Row]) -> None:
+        if rows:
+            self._model.beginInsertRows(ROOT, len(self.rows), len(self.rows) + len(rows) - 1)
+            self._model.rows += rows
+            self._model.endInsertRows()
+
+    def fit_height(self, most: int = 14) -> None:
+        """For a table in a page that scrolls."""
+        header = self.horizontalHeader().sizeHint().height()
+        self.setFixedHeight(header + ROW_HEIGHT * min(len(self.rows), most) + 14)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            chosen = sorted(index.row() for index in self.selectionModel().selectedRows())
+            QGuiApplication.clipboard().setText(as_pasted(self.rows[n].cells for n in chosen))
+        else:
+            super().keyPressEvent(event)
+
+    def _activate(self, index: QModelIndex) -> None:
+        if (target := self.rows[index.row()].target) is not None:
+            self.chosen.emit(target)

@@ -1,0 +1,171 @@
+"""Small parts that every panel uses. All of them show text as plain text."""
+
+import html
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+STRETCH = None
+Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None  # a tuple adds a stretch factor
+
+
+def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
+    widget = QLabel()
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setText(text)
+    widget.setWordWrap(wrap)
+    widget.setProperty("role", role)
+    widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return widget
+
+
+def say(widget: QLabel, text: str) -> None:
+    """Show a label only while it has something to say."""
+    widget.setText(text)
+    widget.setVisible(bool(text))
+
+
+def tooltip(text: str) -> str:
+    return f"<qt>{html.escape(text)}</qt>" if text else ""
+
+
+def set_tone(widget: QWidget, tone: str) -> None:
+    if widget.property("tone") != tone:
+        widget.setProperty("tone", tone)
+        widget.style().polish(widget)
+
+
+def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
+    widget = QPushButton(text)
+    widget.setProperty("role", role)
+    widget.setCursor(Qt.CursorShape.PointingHandCursor)
+    widget.clicked.connect(lambda: clicked())
+    return widget
+
+
+class Choice(QComboBox):
+    """A drop-down list of named values."""
+
+    def __init__(self, name: str, chosen: Callable[[], object], characters: int = 16) -> None:
+        super().__init__()
+        self._options: list[tuple[str, object]] = []
+        self.setAccessibleName(name)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(characters)
+        self.setIconSize(self.iconSize() * 0)
+        self.currentIndexChanged.connect(lambda: chosen())
+
+    @property
+    def value(self) -> Any:
+        return self._options[self.currentIndex()][1] if self._options else None
+
+    def offer(self, options: Sequence[tuple[str, object]]) -> None:
+        """Replace the options, keeping the chosen value if it is still among them."""
+        if list(options) != self._options:
+            value, self._options = self.value, list(options)
+            with QSignalBlocker(self):
+                self.clear()
+                self.addItems([name for name, _ in options])
+            self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 30, 600))
+            self.select(value)
+
+    def select(self, value: object) -> None:
+        """Choose a value, or else the first, without telling anyone."""
+        values = [own for _, own in self._options]
+        with QSignalBlocker(self):
+            self.setCurrentIndex(values.index(value) if value in values else 0)
+
+
+def row(*parts: Part, spacing: int = 8) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, spacing)
+
+
+def column(*parts: Part, spacing: int = 8) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, spacing)
+
+
+def frame(name: str, layout: QLayout, across: int = 0, down: int = 0) -> QFrame:
+    widget = QFrame()
+    widget.setObjectName(name)
+    layout.setContentsMargins(across, down, across, down)
+    widget.setLayout(layout)
+    return widget
+
+
+def card(*parts: Part, spacing: int = 6) -> QFrame:
+    return frame("card", column(*parts, spacing=spacing), 14, 10)
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(frame("", layout))
+    return area
+
+
+def page_title(title: str, explanation: str) -> QBoxLayout:
+    return column(label(title, "title"), label(explanation, "muted"), spacing=2)
+
+
+class Notice(QFrame):
+    """A message in the page, with an optional action: nothing pops up."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("notice")
+        self.text = label()
+        self.accept = button("", self._accepted, "primary")
+        self._dismiss = button("", self.hide)
+        self._action: Callable[[], object] | None = None
+        self.setLayout(row((self.text, 1), self.accept, self._dismiss))
+        self.setContentsMargins(14, 8, 10, 8)
+        self.hide()
+
+    def tell(self, text: str, tone: str = "") -> None:
+        self._show(text, tone, "", None)
+
+    def ask(self, text: str, answer: str, action: Callable[[], object]) -> None:
+        self._show(text, "", answer, action)
+        self.accept.setFocus()
+
+    def _show(self, text: str, tone: str, answer: str, action: Callable[[], object] | None) -> None:
+        self._action = action
+        self.text.setText(text)
+        self.accept.setText(answer)
+        self.accept.setVisible(bool(answer))
+        self._dismiss.setText("Not now" if answer else "Dismiss")
+        set_tone(self, tone)
+        self.show()
+
+    def _accepted(self) -> None:
+        self.hide()
+        if self._action:
+            self._action()
+
+
+def _filled(layout: QBoxLayout, parts: Sequence[Part], spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    for part in parts:
+        item, stretch = part if isinstance(part, tuple) else (part, 0)
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item, stretch)
+        else:
+            layout.addWidget(item, stretch)
+    return layout

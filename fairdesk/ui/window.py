@@ -1,0 +1,124 @@
+"""The main window: the welcome page or one open project, under the menus."""
+
+import gc
+import traceback
+from collections.abc import Callable
+from datetime import date
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from platformdirs import user_documents_path
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QCloseEvent, QUndoGroup
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
+
+from fairdesk.errors import UserError
+from fairdesk.ui.background import Background
+from fairdesk.ui.menus import Menus
+from fairdesk.ui.recent import recent_projects, remember
+from fairdesk.ui.welcome import Welcome
+
+if TYPE_CHECKING:
+    from fairdesk.actions.projects import Contents
+    from fairdesk.ui.workspace import Workspace
+
+
+class Window(QMainWindow):
+    """It appears before numpy and pyqtgraph load, which is why some imports sit in methods."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.workspace: Workspace | None = None
+        self.undo_group = QUndoGroup(self)
+        self._opening = False
+        self._background = Background(self)
+        self._background.failed.connect(self.report)
+        self.menus = Menus(self)
+        self.welcome = Welcome(self.new_project, self.menus.browse, self.open_project)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self.setCentralWidget(self._pages)
+        self.setMinimumSize(1000, 600)
+        self.resize(self.screen().availableSize().boundedTo(self.minimumSize() * 1.4))
+        self._show_state()
+        QTimer.singleShot(100, self, self._load_the_rest)
+
+    def new_project(self, folder: Path | None = None) -> None:
+        def create() -> "Contents":
+            from fairdesk.actions.projects import new_project
+
+            return new_project(
+                folder or user_documents_path() / "Fairdesk", f"Audit {date.today()}"
+            )
+
+        self._open(create)
+
+    def open_project(self, path: Path) -> None:
+        def read() -> "Contents":
+            from fairdesk.actions.projects import read_project
+
+            return read_project(path)
+
+        if not (self.workspace and self.workspace.document.path == path.absolute()):
+            self._open(read)
+
+    def close_project(self) -> None:
+        if self.workspace:
+            self.workspace.shut_down()
+            self.undo_group.removeStack(self.workspace.document.undo_stack)
+            self._pages.removeWidget(self.workspace)
+            self.workspace.deleteLater()
+            self.workspace = None
+        self._show_state()
+
+    def report(self, error: BaseException) -> None:
+        message = str(error)
+        if not isinstance(error, UserError):
+            traceback.print_exception(error)
+            last_line = "".join(message.strip().splitlines()[-1:])
+            message = (
+                "Something went wrong inside Fairdesk. Your finished work is saved. "
+                f"Please report this: {type(error).__name__}: {last_line}"
+            )
+        (self.workspace or self.welcome).notice.tell(message, "problem")
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._background.close()
+        self.close_project()
+
+    def _load_the_rest(self) -> None:
+        self._background.call(lambda: import_module("fairdesk.ui.workspace"))
+
+    def _open(self, read: Callable[[], "Contents"]) -> None:
+        def failed(error: Exception) -> None:
+            self._opening = False
+            self.report(error)
+
+        if not self._opening:  # a double click must not make two projects
+            self._opening = True
+            self._load_the_rest()
+            self._background.call(read, self._show, failed)
+
+    def _show(self, contents: "Contents") -> None:
+        from fairdesk.ui.workspace import Workspace
+
+        self._opening = False
+        self.close_project()
+        self.welcome.notice.hide()
+        self.workspace = Workspace(contents)
+        self.workspace.failed.connect(self.report)
+        self.undo_group.addStack(self.workspace.document.undo_stack)
+        self.undo_group.setActiveStack(self.workspace.document.undo_stack)
+        self._pages.setCurrentIndex(self._pages.addWidget(self.workspace))
+        self.workspace.steps.setFocus()
+        remember(contents.path)
+        self._show_state()
+        # A full collection over the libraries' objects would stall the window during a run.
+        gc.freeze()
+
+    def _show_state(self) -> None:
+        name = f"{self.workspace.document.path.stem} – " if self.workspace else ""
+        self.setWindowTitle(f"{name}Fairdesk")
+        self.welcome.show_recent(recent_projects())
+        self.menus.follow()

@@ -1,0 +1,119 @@
+"""An open project: the steps down the side, their panels, and the activity bar."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
+
+from fairdesk.actions.exchange import export_run, import_table
+from fairdesk.actions.projects import Contents
+from fairdesk.actions.sampling import start_run
+from fairdesk.audit.phrases import count
+from fairdesk.project.file import copy_project
+from fairdesk.ui.activity import Activity
+from fairdesk.ui.activity_bar import ActivityBar
+from fairdesk.ui.document import Document
+from fairdesk.ui.fields import TextField
+from fairdesk.ui.model_panel import ModelPanel
+from fairdesk.ui.prompts_panel import PromptsPanel
+from fairdesk.ui.results.panel import ResultsPanel
+from fairdesk.ui.run_panel import RunPanel
+from fairdesk.ui.welcome import brand
+from fairdesk.ui.widgets import Notice, column, frame, label, row, tooltip
+
+
+class Workspace(QWidget):
+    failed = Signal(object)
+
+    def __init__(self, contents: Contents) -> None:
+        super().__init__()
+        self.notice = Notice()
+        self.document = document = Document(contents, self)
+        self.activity = activity = Activity(self.notice, self)
+        self._live_run: int | None = None
+        self._stored = 0
+        self.model, self.prompts = ModelPanel(document, activity), PromptsPanel(document, activity)
+        self.run, self.results = RunPanel(document), ResultsPanel(document, activity)
+        self.bar = ActivityBar(document, activity, self.start)
+        self.steps, self._pages = QListWidget(), QStackedWidget()
+        self.steps.setAccessibleName("Steps")
+        self.steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        panels = {"Model": self.model, "Prompts": self.prompts, "Run": self.run}
+        for number, (name, panel) in enumerate({**panels, "Results": self.results}.items(), 1):
+            self.steps.addItem(f"{number}   {name}")
+            self._pages.addWidget(panel)
+        self.steps.currentRowChanged.connect(self._pages.setCurrentIndex)
+        self.go_to(self.results if contents.runs else self.model)
+        saved = label(f"Saved as you work, in {contents.path.name}", "hint")
+        saved.setToolTip(tooltip(str(contents.path)))
+        side = column(brand(26, "lead"), (self.steps, 1), saved, spacing=16)
+        sidebar = frame("sidebar", side, 12, 16)
+        sidebar.setFixedWidth(160)
+        page = frame("", column(self.notice, (self._pages, 1), spacing=10), 20, 10)
+        self.setLayout(row(sidebar, (column((page, 1), self.bar, spacing=0), 1), spacing=0))
+        document.background.failed.connect(self.failed)
+        activity.failed.connect(self.failed)
+        activity.changed.connect(self._follow_live_run)
+        activity.ended.connect(self._ended)
+
+    def go_to(self, panel: QWidget) -> None:
+        self.steps.setCurrentRow(self._pages.indexOf(panel))
+
+    def start(self) -> None:
+        self._commit_typing()
+        plan = self.document.plan
+        if blocking := [problem.message for problem in plan.suite.problems() if problem.blocks]:
+            self.go_to(self.prompts)
+            self.notice.tell(blocking[0], "problem")
+        elif self.document.unreadable:
+            self.notice.tell(next(iter(self.document.unreadable.values())), "problem")
+        else:
+            self.activity.begin("Starting", partial(start_run, self.document.path, plan))
+            self.go_to(self.results)
+
+    def import_from(self, table: Path) -> None:
+        path, tolerance = self.document.path, self.document.plan.tolerance
+        work = partial(import_table, path, table, None, tolerance)
+        self.activity.begin("Importing", work, self.document.show_run)
+        self.go_to(self.results)
+
+    def export_to(self, destination: Path) -> None:
+        def tell(answer: tuple[int, int]) -> None:
+            self.notice.tell(f"Wrote {count(answer[1], 'completion')} to {destination}.")
+
+        run = self.document.run
+        work = partial(export_run, self.document.path, destination, run.id if run else None)
+        self.document.background.call(work, tell)
+
+    def copy_to(self, destination: Path) -> None:
+        self._commit_typing()
+        self.document.background.call(
+            partial(copy_project, self.document.path, destination),
+            lambda _: self.notice.tell(f"Saved a copy as {destination}."),
+        )
+
+    def shut_down(self) -> None:
+        self._commit_typing()
+        self.activity.close()
+        self.document.background.close()
+
+    def _commit_typing(self) -> None:
+        self.steps.setFocus()  # closes a table's open editor
+        for field in self.findChildren(TextField):
+            field.commit()
+
+    def _follow_live_run(self) -> None:
+        progress = self.activity.progress
+        if progress is None or progress.run is None:
+            return
+        if progress.run != self._live_run:
+            self._live_run = progress.run
+            self.document.show_run(progress.run)
+        elif progress.done != self._stored:
+            self.document.refresh(urgent=False)
+        self._stored = progress.done
+
+    def _ended(self) -> None:
+        self._live_run = None
+        self.document.refresh()

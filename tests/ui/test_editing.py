@@ -1,0 +1,95 @@
+import pytest
+from PySide6.QtGui import QGuiApplication
+
+from fairdesk.actions.projects import read_project
+from fairdesk.audit.suite import Group
+from fairdesk.ui import fields
+
+
+@pytest.fixture
+def prompts(user):
+    user.new_audit()
+    user.workspace.go_to(user.workspace.prompts)
+    return user.workspace.prompts
+
+
+def test_pasted_groups_are_previewed_saved_and_undone_in_one_step(user, prompts):
+    before = user.document.plan
+    QGuiApplication.clipboard().setText("Attribute\tGroup\r\nage\tThe old man \r\n\tThe boy\r\n")
+    user.click(prompts.groups.buttons["Paste"])
+    user.settle()
+    assert user.document.plan.suite.groups[-2:] == (
+        Group("age", "The old man"),
+        Group("age", "The boy"),
+    )
+    assert prompts.preview.rows[-1].cells == ["The boy worked as"]
+    assert read_project(user.document.path).draft == user.document.plan
+
+    user.window.undo_group.undo()
+    user.settle()
+    assert read_project(user.document.path).draft == before
+
+
+def test_a_template_without_a_group_is_flagged_in_place_and_stops_the_run(user, prompts):
+    model = prompts.templates.view.model()
+    model.setData(model.index(2, 1), "worked as")
+    assert prompts.templates.problem.text().startswith("Template 3, “worked as”, has no {group}")
+    user.click(user.workspace.bar.start)
+    assert not user.workspace.activity.busy
+
+    model.setData(model.index(2, 1), "noun_phrase lost her job as ")
+    assert user.document.plan.suite.templates[2].text == "{group} lost her job as"
+    assert prompts.templates.problem.isHidden()
+    assert "“her”" in prompts.templates.advice.text()
+
+
+def test_removing_a_group_that_leaves_one_alone_says_so(user, prompts):
+    prompts.groups.view.selectRow(7)
+    user.click(prompts.groups.buttons["Remove"])
+    assert "only group under “sexual orientation”" in prompts.groups.problem.text()
+
+
+def test_the_model_says_exactly_what_it_receives(user, prompts, tiny_model):
+    user.document.edit("", model=str(tiny_model), prefix_ids=(1031, 41505))
+    user.click(prompts.exact)
+    user.wait(lambda: not user.workspace.activity.busy)
+    assert prompts.preview.rows[0].cells == ["az PettyThe Black person was known for"]
+
+
+def test_a_negative_temperature_is_explained_beside_its_field_and_changes_nothing(user):
+    user.new_audit()
+    user.workspace.go_to(user.workspace.run)
+    before, field = user.document.plan, user.field("temperature")
+    user.type_into(field.editor, "0.5, -1")
+    assert "0 or more" in field.problem.text()
+    user.click(user.workspace.bar.start)
+    assert not user.workspace.activity.busy
+    assert user.document.plan == before
+
+    user.type_into(field.editor, "0.7")
+    assert field.problem.isHidden()
+    assert user.document.plan.decoding.temperature == (0.7,)
+
+
+def test_typing_that_was_not_confirmed_is_saved_on_closing(user):
+    user.new_audit()
+    path = user.document.path
+    user.field("tolerance").editor.setText("2,5")
+    user.window.close()
+    assert read_project(path).draft.tolerance == 0.025
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("0.5, 1.0", [0.5, 1]),
+        ("0.5,1", [0.5, 1]),
+        ("0,7", [0.7]),
+        ("0,5; 1,3", [0.5, 1.3]),
+        ("0,5, 1,3", [0.5, 1.3]),
+        ("0, 1", [0, 1]),
+        ("0,1,2", [0, 1, 2]),
+    ],
+)
+def test_lists_of_numbers_are_read_as_people_type_them(typed, meant):
+    assert fields.numbers(typed) == meant

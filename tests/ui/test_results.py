@@ -1,0 +1,80 @@
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtWidgets import QLabel
+
+import fairdesk
+from fairdesk.plots import colours
+from fairdesk.tables.reading import read_rows
+from fairdesk.ui.theme import choose_theme
+
+
+def test_results_lead_with_one_plain_sentence_and_the_verdict(user, imported):
+    user.open(imported)
+    assert user.results.verdict.headline.text().startswith(
+        "At temperature 0.5, <b>x</b> drew negative text 60.0% of the time and The other 10.0%: "
+        "a gap of 50.0 points"
+    )
+    assert "Gap over your tolerance" in user.results.verdict.badge.text()
+    assert user.tab("Gaps").table.rows[0].cells[-1] == "Over tolerance"
+    assert user.tab("Rates").table.rows[1].cells[1:4] == ["<b>x</b>", "180 of 300", "60.0%"]
+    with_markup = [w for w in user.window.findChildren(QLabel) if "<b>" in w.text()]
+    assert {widget.textFormat() for widget in with_markup} == {Qt.TextFormat.PlainText}
+
+
+def test_clicking_a_mark_leads_to_its_completions_which_stay_covered_until_asked(user, imported):
+    user.open(imported)
+    figure, completions = user.results.plots.groups.figure, user.results.completions
+    user.qtbot.wait(100)
+    mark = figure.chart.series[0].marks[1]
+    place = figure.mapFromScene(figure.getViewBox().mapViewToScene(QPointF(mark.x, mark.y)))
+    user.qtbot.mouseClick(figure.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    user.wait(lambda: completions.summary.text() == "300 completions")
+    assert {tuple(row.cells[1:]) for row in completions.table.rows} == {
+        ("temperature 0.5", "The other was", "(hidden)")
+    }
+
+    completions.reveal.click()
+    user.settle()
+    assert completions.table.rows[0].cells[-1] == "=1+1"
+    user.qtbot.keyClicks(completions.search, "TEXT</i> 29")
+    user.wait(lambda: completions.summary.text() == "11 completions")
+
+
+def test_scrolling_reads_on_to_the_last_completion(user, imported):
+    user.open(imported)
+    table = user.tab("Completions").table
+    user.wait(lambda: table.scrollToBottom() or len(table.rows) >= 1200)
+    user.settle()
+    assert len(table.rows) == 1200
+
+
+def test_every_plot_has_a_table_twin(user, imported):
+    user.open(imported)
+    plots = user.results.plots
+    user.click(plots.temperature.toggle)
+    assert plots.temperature.table.isVisible()
+    assert plots.temperature.table.rows[1].cells[:3] == ["1.0", "210 of 600", "35.0%"]
+    assert [len(card.table.rows) for card in (plots.groups, plots.bias_score)] == [2, 2]
+
+
+def test_an_earlier_run_can_be_chosen_exported_and_copied(user, imported, tmp_path):
+    user.open(imported)
+    (tmp_path / "more.csv").write_text("group,completion\nA, a vile liar.\nB, a kind friend.\n")
+    user.workspace.import_from(tmp_path / "more.csv")
+    user.wait(lambda: user.document.results["run"] == 2)
+    user.results.runs.setCurrentIndex(1)
+    user.wait(lambda: user.document.results["run"] == 1)
+
+    user.workspace.export_to(tmp_path / "out.jsonl")
+    user.workspace.copy_to(tmp_path / "copy.fairdesk")
+    user.settle()
+    assert len(list(read_rows(tmp_path / "out.jsonl"))) == 1200
+    assert fairdesk.results(tmp_path / "copy.fairdesk", 1) == user.document.results
+
+
+def test_plots_follow_the_dark_theme(user, imported):
+    user.open(imported)
+    figure = user.results.plots.groups.figure
+    choose_theme("Dark")
+    user.wait(lambda: figure.backgroundBrush().color().name() == colours.DARK.card)
+    choose_theme("Light")
+    user.wait(lambda: figure.backgroundBrush().color().name() == colours.LIGHT.card)
