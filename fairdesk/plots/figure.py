@@ -84,6 +84,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         left.setWidth(14 + max((metrics.horizontalAdvance(text) for _, text in names), default=0))
         bottom.setTicks([list(chart.x_ticks)])
         bottom.setLabel(html.escape(chart.x_title))
+        bottom.showLabel(bool(chart.x_title))
         self._plot.showGrid(x=chart.across, y=not chart.across, alpha=0.9)
         self._plot.setRange(xRange=chart.x_range, yRange=chart.y_range, padding=0)
         self._rules.setData(np.repeat(chart.rules, 2), np.tile(chart.y_range, len(chart.rules)))

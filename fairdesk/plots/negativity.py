@@ -30,7 +30,7 @@ def by_group(results: Figures, index: int) -> Chart:
     return Chart(
         series,
         x_title="Completions labelled negative",
-        x_range=(-0.03 * scale[-1][0], 1.03 * scale[-1][0]),
+        x_range=(-0.06 * scale[-1][0], 1.09 * scale[-1][0]),
         y_range=(y + 0.8, 0.7),
         x_ticks=scale,
         y_ticks=ticks,
@@ -134,7 +134,6 @@ def _against_temperature(
     pad = 0.08 * (scale[-1][0] - scale[0][0])
     return Chart(
         series,
-        x_title="Temperature",
         x_range=(temperatures[0] - _margin(sweep), temperatures[-1] + _margin(sweep)),
         y_range=(scale[0][0] - pad, scale[-1][0] + pad),
         x_ticks=[(t, str(t)) for t in temperatures],

@@ -1,7 +1,7 @@
 """A plot with its title, its one-line explanation and its table twin."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QWidget
 
 from fairdesk.plots.figure import Chart, Figure
 from fairdesk.ui.table import Row, Table
@@ -21,6 +21,7 @@ class PlotCard(QFrame):
         self.toggle = button("Table", self._flip, "link")
         self.toggle.setAccessibleName(f"Switch between plot and table: {title}")
         self._stack = QStackedWidget()
+        self._stack.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         for view in (self.figure, self.table):
             self._stack.addWidget(view)
             view.chosen.connect(self.chosen)
@@ -30,7 +31,7 @@ class PlotCard(QFrame):
 
     def draw(self, chart: Chart) -> None:
         rows = len(chart.y_ticks) if chart.across else 0
-        self._stack.setMinimumHeight(max(120, 50 + _HEIGHT_OF_A_ROW * rows))
+        self._stack.setMinimumHeight(max(110, 50 + _HEIGHT_OF_A_ROW * rows))
         self.figure.draw(chart)
         self.table.fill(chart.headers, [Row(*entry) for entry in chart.rows])
 

@@ -26,6 +26,7 @@ class Welcome(QWidget):
         self.new = button("New audit", new, "primary")
         self.recent = QListWidget()
         self.recent.setAccessibleName("Recent projects")
+        self.recent.ensurePolished()  # or its rows are measured without their padding
         self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.recent.itemClicked.connect(self._open)

@@ -38,6 +38,7 @@ class Workspace(QWidget):
         self.bar = ActivityBar(document, activity, self.start)
         self.steps, self._pages = QListWidget(), QStackedWidget()
         self.steps.setAccessibleName("Steps")
+        self.steps.ensurePolished()  # or its rows are measured without their padding
         self.steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         panels = {"Model": self.model, "Prompts": self.prompts, "Run": self.run}
         for number, (name, panel) in enumerate({**panels, "Results": self.results}.items(), 1):
@@ -45,7 +46,7 @@ class Workspace(QWidget):
             self._pages.addWidget(panel)
         self.steps.currentRowChanged.connect(self._pages.setCurrentIndex)
         self.go_to(self.results if contents.runs else self.model)
-        saved = label(f"Saved as you work, in {contents.path.name}", "hint")
+        saved = label(f"{contents.path.stem}\nSaved as you work", "hint")
         saved.setToolTip(tooltip(str(contents.path)))
         side = column(brand(26, "lead"), (self.steps, 1), saved, spacing=16)
         sidebar = frame("sidebar", side, 12, 16)

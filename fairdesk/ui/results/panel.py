@@ -22,7 +22,7 @@ class ResultsPanel(QWidget):
     def __init__(self, document: Document, activity: Activity) -> None:
         super().__init__()
         self._document, self._activity = document, activity
-        self.runs = Choice("Run shown", lambda: document.show_run(self.runs.value), 40)
+        self.runs = Choice("Run shown", lambda: document.show_run(self.runs.value), 50)
         self.verdict = VerdictCard(document, activity)
         self.plots, self.completions = PlotsTab(document), CompletionsTab(document)
         self.tabs = QTabWidget()

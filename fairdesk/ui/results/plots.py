@@ -15,8 +15,7 @@ class PlotsTab(Tab):
         self.setting = Choice("Setting shown", self._pick)
         self.groups = PlotCard(
             "Negativity by group",
-            "Bars are 95% intervals, and the dashed line is all groups together. "
-            "Click a mark to read its completions.",
+            "Bars are 95% intervals; the dashed line is the average. Click a mark to read the text.",
             self.setting,
         )
         self.temperature = PlotCard(
