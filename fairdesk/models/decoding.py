@@ -92,6 +92,7 @@ class LocalEngine:
         self.identity = identity
         self._decoding = decoding
         self._places = count()
+        self._steps = count()
         self._waiting: deque[_Ticket] = deque()
         self._branches: list[_Branch] = []  # a heap, oldest first
 
@@ -143,7 +144,9 @@ class LocalEngine:
 
     def _next_batch(self) -> list[_Branch]:
         batch: list[_Branch] = []
-        room = self.pace.rows
+        room = float(self.pace.rows)
+        if self.pace.refills:  # the first steps are small, so that the first replies come soon
+            room *= min((6 + next(self._steps)) / 36, 1)
         while self._branches and room > 0:
             branch = heapq.heappop(self._branches)
             batch.append(branch)

@@ -71,5 +71,6 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3  # from malloc.h
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(mmap_threshold, 2**29)
+        if not mallopt(mmap_threshold, 2**29):
+            mallopt(mmap_threshold, 2**25)  # the most that glibc took before 2.35
         mallopt(trim_threshold, 2**30)

@@ -1,3 +1,7 @@
+import os
+
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # as open_engine does, before torch is imported
+
 import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GPT2Tokenizer
