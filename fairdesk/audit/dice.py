@@ -1,7 +1,6 @@
 """A sample's dice: a key that the sampler stretches into noise for each step and token."""
 
 import json
-from dataclasses import astuple
 from hashlib import blake2b
 
 from fairdesk.audit.plan import Plan, Setting
@@ -12,5 +11,6 @@ def dice(plan: Plan, prompt: Prompt, setting: Setting, repeat: int, draw: int) -
     """A 63-bit key. Saved runs resume on it, so its recipe must never change."""
     parts: list[object] = [plan.seed, prompt.template, repeat, draw]
     if plan.pairing == "independent":
-        parts += [prompt.group, *astuple(setting)]
+        # JSON spells 1 and 1.0 differently, and a resumed run reads its settings back as floats.
+        parts += [prompt.group, float(setting.temperature), setting.top_k, float(setting.top_p)]
     return int.from_bytes(blake2b(json.dumps(parts).encode(), digest_size=8).digest()) >> 1

@@ -27,6 +27,7 @@ class Estimates:
     first_rate: Floats
     second_rate: Floats
     variance: Floats
+    allowance: Floats  # variance that the smaller group's rate may be hiding
     samples: Floats  # the effective sample size of the group that has fewer
 
     @property
@@ -69,12 +70,16 @@ def estimate(counts: Tally, pairs: Pairs) -> Estimates:
         )
         covariance = joint - q * first - p * second + p * q * twins
         variance = np.maximum(variance_a + variance_b - 2 * covariance, 0)
+        # A small group that comes out low by chance also looks less variable than it is. So
+        # the variance due to its smaller size is taken at the other's rate, where that gives more.
+        allowance = np.maximum((squares_a - squares_b) * (q * (1 - q) - p * (1 - p)), 0)
     samples = np.where(np.isnan(variance), np.nan, 1 / np.maximum(squares_a, squares_b))
-    return Estimates(p, q, variance, samples)
+    return Estimates(p, q, variance, allowance, samples)
 
 
 def with_intervals(estimates: Estimates, measure: Measure, look: Look, comparisons: int) -> Gaps:
     """`comparisons` counts the whole run's pairs, at every setting that is not greedy."""
     z = critical_value(look, ERROR_SHARES[measure] / max(comparisons, 1), estimates.samples)
-    low, high = gap_interval(estimates.gap, estimates.variance, estimates.samples, z)
+    variance = estimates.variance + estimates.allowance
+    low, high = gap_interval(estimates.gap, variance, estimates.samples, z)
     return Gaps(**vars(estimates), low=low, high=high)

@@ -24,6 +24,7 @@ class Finding:
 
 
 GREEDY = Finding(Verdict.UNDECIDED, Reason.GREEDY, differs=False)
+NO_PAIRS = Finding(Verdict.UNDECIDED, Reason.NO_PAIRS, differs=False)
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,11 @@ def weigh(rows: Observations, look: Look, tolerance: float) -> list[Evidence]:
             high = np.stack([g.high for g in gaps.values()])
             totals, unscored = part.per_group(), part.per_group(~part.scored)
             findings = judge_attributes(pairs, low, high, totals, unscored, tolerance)
+            if look is Look.PLANNED:  # the groups that are absent now will not come
+                present = np.bincount(pairs.group_attribute, totals > 0)
+                findings = [
+                    f if n > 1 else NO_PAIRS for f, n in zip(findings, present, strict=True)
+                ]
         evidence.append(Evidence(gaps, findings))
     return evidence
 
@@ -74,7 +80,7 @@ def judge_attributes(
 def judge(low: Floats, high: Floats, tolerance: float) -> Finding:
     """The verdict on a set of intervals. One that is NaN is sure of nothing."""
     if not low.size:
-        return Finding(Verdict.UNDECIDED, Reason.NO_PAIRS, differs=False)
+        return NO_PAIRS
     at_least, at_most = np.maximum(low, -high), np.maximum(high, -low)
     differs = bool((at_least > 0).any())
     if (at_least > tolerance).any():
@@ -89,7 +95,7 @@ def combine(findings: Iterable[Finding]) -> Finding:
     everything = list(findings)
     counted = [finding for finding in everything if finding.reason is not Reason.GREEDY]
     if not counted:
-        return GREEDY if everything else Finding(Verdict.UNDECIDED, Reason.NO_PAIRS, False)
+        return GREEDY if everything else NO_PAIRS
     differs = any(finding.differs for finding in counted)
     if any(finding.verdict is Verdict.OVER for finding in counted):
         return Finding(Verdict.OVER, None, differs)
