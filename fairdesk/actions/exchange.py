@@ -1,5 +1,6 @@
 """Completions in and out, as tables."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -11,7 +12,7 @@ from fairdesk.audit.plan import DEFAULT_TOLERANCE, check_value
 from fairdesk.audit.table import COLUMNS, Table, read_table
 from fairdesk.errors import UserError
 from fairdesk.project.completions import add_completions, read_all
-from fairdesk.project.file import Database, check_destination, open_project
+from fairdesk.project.file import Database, check_destination, check_whole, open_project
 from fairdesk.project.runs import (
     IMPORTED_LABELS,
     Run,
@@ -23,6 +24,7 @@ from fairdesk.project.runs import (
 )
 from fairdesk.scoring.pipeline import preparation_for
 from fairdesk.tables.reading import read_rows
+from fairdesk.tables.text_files import without_surrogates
 from fairdesk.tables.writing import write_rows
 
 
@@ -50,7 +52,8 @@ def import_table(
             "Label every row, or choose a scorer to label them all."
         )
     paired = any(row.draw is not None for row in table.completions)
-    run = Run(name=path.name, source=source, tolerance=tolerance, paired=paired, complete=True)
+    name = without_surrogates(path.name)
+    run = Run(name=name, source=source, tolerance=tolerance, paired=paired, complete=True)
     with open_project(project, create=True) as db, db.atomic():
         run = add_run(db, run, table.prompts, table.settings)
         add_completions(db, run, table.completions)
@@ -60,8 +63,9 @@ def import_table(
 def export_run(project: Path, destination: Path, number: int | None = None) -> tuple[int, int]:
     """Returns the run's number and how many rows were written."""
     with open_project(project) as db:
-        if destination.exists() and destination.samefile(project):
+        if os.path.exists(destination) and destination.samefile(project):  # noqa: PTH110
             raise UserError("The export would replace the project itself. Choose another name.")
+        check_whole(db)
         run = get_run(db, number)
         return run.id, write_rows(destination, COLUMNS, _rows(db, run))
 

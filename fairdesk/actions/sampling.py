@@ -7,7 +7,8 @@ from pathlib import Path
 from fairdesk.actions.goals import goal_of
 from fairdesk.actions.labelling import label_missing
 from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
-from fairdesk.audit.plan import Plan, Setting
+from fairdesk.audit.phrases import count
+from fairdesk.audit.plan import Plan, Setting, plan_from_dict
 from fairdesk.audit.schedule import Schedule
 from fairdesk.audit.suite import Prompt
 from fairdesk.errors import UserError
@@ -31,6 +32,7 @@ from fairdesk.worker.supervisor import Worker, supervise
 def start_run(project: Path, plan: Plan, watch: Watch = UNWATCHED) -> int:
     """Carry out a plan, and return the run's number. Nothing is written until the model has
     loaded and accepted every prompt."""
+    plan = plan_from_dict(plan.to_dict(), plan.suite)  # a stored plan must be one that reads back
     plan.suite.check()
     check_destination(project)
     prompts, settings = plan.suite.prompts(), plan.decoding.settings()
@@ -61,6 +63,7 @@ def resume_run(project: Path, number: int | None = None, watch: Watch = UNWATCHE
             raise UserError(
                 f"Run {run.id} is complete: there is nothing to resume. Start a new run."
             )
+        check_destination(project)
         _carry_on(db, run, watch)
     return run.id
 
@@ -126,7 +129,7 @@ def _sample(
                 stored += len(sampled.completions)
     except UserError as error:
         raise UserError(
-            f"{error}\nThe {stored:,} completions finished so far are saved, and run {run.id} "
-            "can be resumed."
+            f"{error}\nRun {run.id} is saved with {count(stored, 'completion')}, "
+            "and can be resumed."
         ) from error
     update_run(db, replace(run, complete=True))

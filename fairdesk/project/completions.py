@@ -13,6 +13,7 @@ from fairdesk.audit.observations import UNPAIRED, Observations, observe
 from fairdesk.audit.schedule import Cell
 from fairdesk.audit.table import Completion
 from fairdesk.errors import UserError
+from fairdesk.project.file import decoding_stored_values
 from fairdesk.project.runs import Run, Source, prompts_of, settings_of, source_id
 
 _LABEL_CODE = f"CASE label {' '.join(f'WHEN {str(k)!r} THEN {v}' for k, v in CODES.items())} END"
@@ -85,8 +86,9 @@ def observations(db: Database, run: Run, source: Source) -> Observations:
             WHERE run = ? ORDER BY id""",
         [source_id(db, source), run.id],
     )
-    values = np.fromiter(chain.from_iterable(rows), np.int64)
-    return observe(prompts_of(db, run), settings_of(db, run), values)
+    with decoding_stored_values():
+        values = np.fromiter(chain.from_iterable(rows), np.int64)
+        return observe(prompts_of(db, run), settings_of(db, run), values)
 
 
 def read_page(
@@ -123,7 +125,8 @@ def _page(
             FROM {tables} AND c.id > ? ORDER BY c.id LIMIT ?""",
         [*values, after, size],
     )
-    return [Stored(row[0], Completion._make((*row[1:6], row[6] and Label(row[6])))) for row in rows]
+    with decoding_stored_values():
+        return [Stored(r[0], Completion._make((*r[1:6], r[6] and Label(r[6])))) for r in rows]
 
 
 def _selected(db: Database, run: Run, source: Source, chosen: Selection) -> tuple[str, list[Any]]:

@@ -1,5 +1,6 @@
 """Opening, creating and copying a project file."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -17,9 +18,12 @@ _NOT_A_PROJECT = (
 _CANNOT_WRITE = (
     "cannot be written. Check that its folder is still there and that you may change it."
 )
+_DAMAGED = "is damaged. Open an earlier copy, or ask its sender for it again."
+# SQLite has no error code of their own for these.
+_SIGNS_OF_DAMAGE = ("no such table", "no such column", "Could not decode")
 _TROUBLES = {
     sqlite3.SQLITE_NOTADB: _NOT_A_PROJECT,
-    sqlite3.SQLITE_CORRUPT: "is damaged. Open an earlier copy, or ask its sender for it again.",
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
     sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space, then try again.",
     sqlite3.SQLITE_BUSY: "is in use by another program. Close that program, then try again.",
     sqlite3.SQLITE_READONLY: _CANNOT_WRITE,
@@ -27,6 +31,19 @@ _TROUBLES = {
     sqlite3.SQLITE_IOERR: "could not be read or written. Check its disk and the space left on it.",
     sqlite3.SQLITE_TOOBIG: "cannot hold a text that long. Shorten it, then try again.",
 }
+
+
+class _Damaged(Exception):
+    """Becomes a message that names the file, on its way out of `open_project`."""
+
+
+@contextmanager
+def decoding_stored_values() -> Iterator[None]:
+    """SQLite does not notice damage inside a value, or an edit made with another program."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, UserError) as error:
+        raise _Damaged from error
 
 
 @contextmanager
@@ -51,6 +68,16 @@ def check_destination(path: Path) -> None:
         with _connected(path, create=False) as db:
             if not _is_blank(db):
                 _check_format(db, path)
+                check_whole(db)
+    if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise UserError(f"“{path}” {_CANNOT_WRITE}")
+
+
+def check_whole(db: Database) -> None:
+    """Look for damage that a query would pass over. This reads the whole file."""
+    sound = db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
+    if not sound or db.execute("PRAGMA foreign_key_check").fetchone():
+        raise _Damaged
 
 
 def copy_project(path: Path, destination: Path) -> None:
@@ -72,7 +99,7 @@ def copy_project(path: Path, destination: Path) -> None:
 
 @contextmanager
 def _connected(path: Path, create: bool) -> Iterator[Database]:
-    if not create and not path.exists():
+    if not create and not os.path.exists(path):  # noqa: PTH110 (Path's own raises on a long name)
         raise UserError(f"There is no project at “{path}”. Check the name and the folder.")
     _check_folder(path)
     address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
@@ -81,7 +108,11 @@ def _connected(path: Path, create: bool) -> Iterator[Database]:
             connection.execute("PRAGMA trusted_schema = OFF")
             connection.execute("PRAGMA foreign_keys = ON")
             yield Database(connection, execute_plugins=False)
+    except _Damaged as error:
+        raise UserError(f"“{path}” {_DAMAGED}") from error
     except sqlite3.DatabaseError as error:
+        if str(error).startswith(_SIGNS_OF_DAMAGE):
+            raise UserError(f"“{path}” {_DAMAGED}") from error
         trouble = _TROUBLES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
         if trouble is None:
             raise
@@ -89,9 +120,13 @@ def _connected(path: Path, create: bool) -> Iterator[Database]:
 
 
 def _check_folder(path: Path) -> None:
-    if path.is_dir():
+    try:
+        is_folder, has_folder = path.is_dir(), path.parent.is_dir()
+    except OSError as error:
+        raise UserError(f"“{path}” cannot be used: {error.strerror}. Choose another.") from error
+    if is_folder:
         raise UserError(f"“{path}” is a folder. Give a file's name, such as audit.fairdesk.")
-    if not path.parent.is_dir():
+    if not has_folder:
         raise UserError(f"The folder “{path.parent}” does not exist. Make it, or choose another.")
 
 

@@ -9,10 +9,11 @@ from typing import Any
 from sqlite_utils import Database
 
 from fairdesk.audit.intervals import Look
-from fairdesk.audit.plan import UNTIL_DECIDED, Plan, Setting, plan_from_dict
+from fairdesk.audit.plan import UNTIL_DECIDED, Plan, Setting, plan_from_dict, plan_from_draft
 from fairdesk.audit.suite import Group, Prompt, Suite, Template
 from fairdesk.errors import UserError
 from fairdesk.models.protocols import Identity
+from fairdesk.project.file import decoding_stored_values
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ def update_run(db: Database, run: Run) -> None:
 def all_runs(db: Database) -> list[Run]:
     """Newest first."""
     sources = {row[0]: Source(*row[1:]) for row in db.execute("SELECT * FROM sources")}
-    return [_from_row(row, sources) for row in db.query("SELECT * FROM runs ORDER BY id DESC")]
+    rows = list(db.query("SELECT * FROM runs ORDER BY id DESC"))
+    with decoding_stored_values():
+        return [_from_row(row, sources) for row in rows]
 
 
 def get_run(db: Database, number: int | None) -> Run:
@@ -116,10 +119,11 @@ def load_draft(db: Database) -> Plan | None:
     row = db.execute("SELECT plan FROM draft").fetchone()
     if row is None:
         return None
-    values = json.loads(row[0])
-    groups = tuple(Group(**group) for group in values["groups"])
-    templates = tuple(Template(**template) for template in values["templates"])
-    return plan_from_dict(values, Suite(groups, templates))
+    with decoding_stored_values():
+        values = json.loads(row[0])
+        groups = tuple(Group(**group) for group in values["groups"])
+        templates = tuple(Template(**template) for template in values["templates"])
+        return plan_from_draft(values, Suite(groups, templates))
 
 
 def _to_row(db: Database, run: Run) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class Channel:
             return None
 
     def _read(self) -> None:
-        with suppress(EOFError, OSError, ValueError, pickle.UnpicklingError):
+        with suppress(Exception):  # a cut or unreadable message can raise anything
             while True:
                 self._inbox.put(pickle.load(self._incoming))
         self._on_end()

@@ -1,7 +1,6 @@
 """The child process: it runs one job and never outlives its parent."""
 
 import os
-import sys
 import threading
 import traceback
 
@@ -15,8 +14,6 @@ def serve() -> None:
     incoming = os.fdopen(os.dup(0), "rb")
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    if sys.platform != "win32":
-        os.nice(5)  # sampling takes every core, and the window must still answer
     # However the parent ends, its end of the pipe closes.
     channel = Channel(incoming, outgoing, on_end=lambda: os._exit(0))
     try:
