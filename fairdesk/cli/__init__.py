@@ -1,6 +1,5 @@
 """The `fairdesk` command."""
 
-import io
 import json
 import os
 import signal
@@ -8,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from fairdesk.cli.arguments import parse
+from fairdesk.cli.terminal import write
 from fairdesk.errors import Cancelled, UserError
 from fairdesk.worker.supervisor import CHILD_COMMAND
 
@@ -20,8 +20,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from fairdesk.worker.child import serve
 
         serve()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every console can show every character
     try:
         options = parse(words)
         if options.command is None:
@@ -32,12 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return carry_out(options)
     except UserError as error:
         return _fail(str(error), "--json" in words, MENDABLE)
-    except (KeyboardInterrupt, Cancelled):
-        message = "Stopped. Finished work is saved: `fairdesk resume PROJECT` carries a run on."
-        return _fail(message, "--json" in words, INTERRUPTED)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    except (KeyboardInterrupt, Cancelled) as stop:
+        return _fail(str(stop) or "Stopped.", "--json" in words, INTERRUPTED)
 
 
 def _open_window(project: str | None) -> int:
@@ -53,7 +47,7 @@ def _open_window(project: str | None) -> int:
 
 
 def _fail(message: str, as_json: bool, status: int) -> int:
-    print(message, file=sys.stderr)
+    write(message, sys.stderr)
     if as_json:
-        print(json.dumps({"error": message}))
+        write(json.dumps({"error": message}), sys.stdout)
     return status

@@ -1,5 +1,6 @@
 """The commands' names, arguments and help."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from importlib.metadata import version
 from pathlib import Path
@@ -18,7 +19,7 @@ def parse(words: list[str]) -> Namespace:
     parser, commands = build_parser()
     if words and (words[0] in commands or words[0].startswith("-")):
         return parser.parse_args(words)
-    if len(words) > 1 or (words and not Path(words[0]).suffix and not Path(words[0]).exists()):
+    if len(words) > 1 or (words and not Path(words[0]).suffix and not os.path.lexists(words[0])):
         raise UserError(
             f"“{words[0]}” is not a command or a project. {suggest(words[0], commands)}"
         )
@@ -37,7 +38,7 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", prog="fairdesk")
 
     def command(name: str, summary: str, *options: str) -> ArgumentParser:
-        own = commands.add_parser(name, help=summary, description=summary)
+        own = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         for option in (*options, "--json"):
             own.add_argument(option, **_SHARED[option])
         return own
@@ -54,7 +55,7 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     export = command("export", "Write a run's completions to a table.", "project", "--run")
     export.add_argument("--out", type=Path, required=True, help="a .csv or .jsonl file")
     score = command("score", "Label each line of a text file.", "--scorer", "--download")
-    score.add_argument("text_file", type=Path)
+    score.add_argument("text_file", type=Path, help="a file with one text on each line")
     return parser, dict(commands.choices)
 
 

@@ -12,8 +12,10 @@ class Bar:
     def __init__(self) -> None:
         self._stage: Stage | None = None
         self._bar: Any = None
+        self.run: int | None = None  # the run being sampled, once it is in the project
 
     def show(self, progress: Progress) -> None:
+        self.run = progress.run or self.run
         if progress.stage is not self._stage:
             self.close()
             self._stage = progress.stage
@@ -22,7 +24,7 @@ class Bar:
                 desc=progress.stage.value,
                 initial=progress.done,
                 total=progress.total,
-                unit="B" if downloading else " completions",
+                unit="B" if downloading else " texts",
                 unit_scale=downloading,
                 bar_format="{desc}…" if progress.stage is Stage.LOADING else None,
                 mininterval=0.2 if sys.stderr.isatty() else 15,  # spare a log file

@@ -1,6 +1,7 @@
 """What each command does."""
 
 import json
+import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -17,7 +18,8 @@ from fairdesk.audit.outcomes import Verdict
 from fairdesk.audit.plan import DEFAULT_TOLERANCE
 from fairdesk.cli import printing
 from fairdesk.cli.bar import Bar
-from fairdesk.errors import DownloadNeeded, format_size
+from fairdesk.cli.terminal import write
+from fairdesk.errors import Cancelled, DownloadNeeded, format_size
 from fairdesk.tables.plans import load_plan
 
 GATE_FAILED = 3
@@ -26,8 +28,16 @@ GATE_FAILED = 3
 def carry_out(options: Namespace) -> int:
     command, describe = _COMMANDS[options.command]
     with closing(Bar()) as bar:
-        value = _downloading_if_allowed(command, options, Watch(bar.show))
-    print(json.dumps(value, allow_nan=False) if options.json else describe(value))
+        try:
+            value = _downloading_if_allowed(command, options, Watch(bar.show))
+        except KeyboardInterrupt:
+            if bar.run is None:
+                raise
+            raise Cancelled(
+                f"Stopped. Run {bar.run} is saved. To finish it: "
+                f"fairdesk resume {shlex.quote(str(options.project))}"
+            ) from None
+    write(json.dumps(value, allow_nan=False) if options.json else describe(value), sys.stdout)
     if gate := getattr(options, "fail_on", None):
         order = list(Verdict)
         if order.index(value["verdict"]) >= order.index(gate):
