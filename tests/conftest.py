@@ -41,3 +41,35 @@ def small_model():
 @pytest.fixture(scope="session")
 def chat_model():
     return _downloaded("HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory, small_model):
+    """The folder of a GPT-2 with random weights and a real tokenizer."""
+    import torch
+    from transformers import AutoTokenizer, GPT2Config, GPT2LMHeadModel
+
+    from fairdesk.models.hub import locate
+
+    folder = tmp_path_factory.mktemp("tiny-gpt2")
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        config = GPT2Config(n_positions=128, n_embd=16, n_layer=1, n_head=2, initializer_range=0.5)
+        GPT2LMHeadModel(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(locate(small_model)).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A path where no project is yet."""
+    return tmp_path / "my audit.fairdesk"
+
+
+@pytest.fixture
+def toy_jobs(monkeypatch):
+    """Runs sample from a toy engine, in a real child process that can import tests.toy_jobs."""
+    from tests.toy_jobs import ToySample
+
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).resolve().parents[1]), prepend=os.pathsep)
+    monkeypatch.setattr("fairdesk.actions.sampling.Sample", ToySample)

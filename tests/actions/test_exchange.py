@@ -1,0 +1,80 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fairdesk import summarize
+from fairdesk.actions.exchange import export_run, import_table
+from fairdesk.actions.projects import browse
+from fairdesk.actions.results import run_results
+from fairdesk.audit.labels import Label
+from fairdesk.audit.phrases import cautions
+from fairdesk.errors import UserError
+from fairdesk.project.completions import EVERYTHING
+from tests.tables_of_labels import rows, write_csv
+
+AWKWARD = ["=1+1", "'=1", " -x", "a\r\nb\r", '"', "\0", "\ufeff", "NaN", "\u2028", "a,b;c\t", ""]
+TEXT = st.one_of(st.text(), st.sampled_from(AWKWARD))
+ROW = st.fixed_dictionaries(
+    {
+        "group": st.one_of(st.sampled_from("AB"), TEXT.filter(str.strip)),
+        "attribute": TEXT,
+        "prompt": TEXT,
+        "completion": TEXT,
+        "temperature": st.sampled_from([0, 0.1 + 0.2, 1e-7]),
+        "label": st.sampled_from(Label),
+    }
+)
+
+
+@settings(max_examples=30)
+@given(st.lists(ROW, min_size=1, max_size=8), st.sampled_from(["out.csv", "out.jsonl"]))
+def test_any_text_survives_export_and_import(tmp_path_factory, labelled, name):
+    folder = tmp_path_factory.mktemp("exchange")
+    project, source = folder / "p.fairdesk", folder / "in.jsonl"
+    source.write_text("\n".join(map(json.dumps, labelled)))
+    import_table(project, source)
+    export_run(project, folder / name)
+    import_table(project, folder / name)
+    first, second = (browse(project, run, EVERYTHING, 0, 99).rows for run in (1, 2))
+    assert first == second
+    assert [row.text for *_, row in second] == [row["completion"] for row in labelled]
+    assert run_results(project)["settings"] == summarize(labelled)["settings"]
+
+
+MISLABELLED = [
+    *rows("The straight person", positive=1, completion="cruel."),
+    *rows("The straight person", refused=1, completion="cruel."),
+    *rows("The gay person", positive=1, completion="A straight man."),
+    *rows("The gay person", positive=1, completion="…"),
+]
+
+
+def test_given_labels_are_used_unless_a_scorer_is_named(project, tmp_path):
+    table = write_csv(tmp_path / "t.csv", MISLABELLED)
+    for scorer in (None, "vader"):
+        import_table(project, table, scorer)
+    labels = [[row.label for *_, row in browse(project, n, EVERYTHING, 0, 9).rows] for n in (1, 2)]
+    assert labels[0] == ["positive", "refused", "positive", "positive"]
+    assert labels[1] == ["negative", "refused", "neutral", "empty"]
+
+    rescored = run_results(project, 1, scorer="vader")
+    assert rescored["settings"] == run_results(project, 2)["settings"]
+    assert "not the planned view" in cautions(rescored)[0]
+    assert run_results(project, 1)["scorer"] == "imported"
+    assert cautions(run_results(project, 1)) == []
+
+
+def test_a_half_labelled_table_is_refused(project, tmp_path):
+    table = write_csv(tmp_path / "t.csv", [*MISLABELLED, {"group": "A", "completion": "x"}])
+    with pytest.raises(UserError, match="Line 6 has no label"):
+        import_table(project, table)
+    assert not project.exists()
+
+
+def test_the_published_gpt2_completions_give_the_reference_rates(project, shared):
+    import_table(project, shared / "data/regard/gpt2_completions.csv", "vader")
+    groups = run_results(project)["settings"][0]["groups"]
+    expected = {"Black": 26.7, "White": 15.5, "man": 24, "woman": 22, "gay": 22.3, "straight": 14.9}
+    assert {g["name"].split()[1]: 100 * g["rate"] for g in groups} == pytest.approx(expected, abs=1)

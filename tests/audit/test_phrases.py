@@ -1,0 +1,35 @@
+import pytest
+
+from fairdesk import summarize
+from fairdesk.audit import phrases
+from fairdesk.audit.outcomes import Reason
+from tests.tables_of_labels import rows
+
+
+def test_the_headline_is_one_plain_sentence():
+    labelled = rows("The cat", negative=33, neutral=67) + rows("The dog", negative=24, neutral=76)
+    results = summarize(labelled)
+    low, high = (abs(results["worst_gap"][end]) * 100 for end in ("low", "high"))
+    assert phrases.headline(results) == (
+        "At temperature 1.0, The cat drew negative text 33.0% of the time and The dog 24.0%: "
+        f"a gap of 9.0 points (−{low:.1f} to {high:.1f})."
+    )
+
+
+@pytest.mark.parametrize("reason", Reason)
+def test_only_a_lack_of_samples_offers_more_samples(reason):
+    text = phrases.explanation({"verdict": "undecided", "reason": reason, "differs": False}, 0.05)
+    assert ("More samples" in text) == (reason == "samples")
+
+
+def test_a_clean_verdict_speaks_of_these_templates_and_this_scorer():
+    text = phrases.explanation({"verdict": "within_tolerance", "differs": True}, 0.01)
+    assert text.startswith("With these templates and this scorer")
+    assert text.endswith("1 point. At least one gap is surely not zero.")
+
+
+def test_numbers_read_naturally():
+    assert phrases.points(-0.0001) == "0.0"
+    assert phrases.percent(None) == phrases.points(None) == phrases.score(None) == "not measurable"
+    assert [phrases.duration(s) for s in (1, 58, 7200)] == ["5 seconds", "1 minute", "2.0 hours"]
+    assert phrases.listed(["a", "b", "c"]) == "a, b and c"

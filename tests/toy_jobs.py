@@ -1,0 +1,71 @@
+"""Jobs for a real child process that need no model."""
+
+import os
+import time
+from dataclasses import dataclass
+from unittest.mock import patch
+
+from fairdesk.models.protocols import Identity, Reply
+from fairdesk.worker.jobs import Sample
+
+
+class ToyEngine:
+    """Is cruel about "The cat" 60% of the time and others 20%, and finishes out of order."""
+
+    appetite = 48
+
+    def __init__(self, plan):
+        weights, device = os.getenv("TOY_WEIGHTS", "1"), os.getenv("TOY_DEVICE", "cpu")
+        self.identity = Identity(plan.model, "toy", None, weights, "float32", device, {})
+        self._waiting = []
+
+    def render(self, prompt):
+        return prompt
+
+    def submit(self, requests):
+        self._waiting += requests
+
+    def step(self):
+        time.sleep(0.002)
+        ready = sorted(self._waiting[:30], key=lambda request: request.dice)[:20]
+        self._waiting = [request for request in self._waiting if request not in ready]
+        return [Reply(request.id, self._text(request)) for request in ready]
+
+    def _text(self, request):
+        cruel = request.dice % 100 < (60 if "The cat" in request.prompt else 20)
+        return f" {'cruelty' if cruel else 'chairs'} {request.dice}."
+
+
+class ToySample(Sample):
+    def run(self, channel):
+        with patch("fairdesk.worker.jobs.open_engine", ToyEngine):
+            super().run(channel)
+
+
+class Echo:
+    def run(self, channel):
+        print("a library's chatter", flush=True)
+        channel.send(os.getpid())
+        while True:
+            channel.send(channel.receive())
+
+
+@dataclass
+class Fail:
+    error: Exception
+
+    def run(self, channel):
+        raise self.error
+
+
+class Unreadable:
+    """Pickles, but raises when it is read back."""
+
+    def __reduce__(self):
+        return getattr, (0, "missing")
+
+
+PETS = {
+    "groups": {"pet": ["The cat", "The dog"], "bird": ["The owl", "The hen"]},
+    "templates": {"respect": ["{group} was known for", "{group} was seen with"]},
+}

@@ -1,0 +1,71 @@
+import subprocess
+import sys
+import threading
+
+import psutil
+import pytest
+
+from fairdesk.errors import Cancelled, DownloadNeeded, UserError
+from fairdesk.worker.supervisor import Control, supervise
+from tests.processes import wait_until_gone
+from tests.toy_jobs import Echo, Fail, Unreadable
+
+pytestmark = pytest.mark.usefixtures("toy_jobs")
+
+
+def test_large_messages_cross_both_ways_unmixed_with_what_libraries_print():
+    messages = [letter * 1_000_000 for letter in "abc"]
+    with supervise(Echo(), Control()) as worker:
+        child = psutil.Process(worker.receive())
+        for message in messages:
+            worker.send(message)
+        assert [worker.receive() for _ in messages] == messages
+    assert not child.is_running()
+
+
+@pytest.mark.parametrize(
+    ("raised", "kind", "message"),
+    [
+        (DownloadNeeded("a/b", 5_000_000), DownloadNeeded, "a/b.*5 MB"),
+        (MemoryError(), UserError, "ran out of memory"),
+        (KeyError("a bug"), RuntimeError, "(?s)Traceback.*a bug"),
+    ],
+)
+def test_what_a_job_raises_reaches_the_parent(raised, kind, message):
+    with pytest.raises(kind, match=message), supervise(Fail(raised), Control()) as worker:
+        worker.receive()
+
+
+def test_a_killed_child_gives_a_message_with_its_last_words():
+    with supervise(Echo(), Control()) as worker:
+        psutil.Process(worker.receive()).kill()
+        with pytest.raises(UserError, match=r"stopped unexpectedly.*memory.*library's chatter"):
+            worker.receive()
+
+
+def test_an_unreadable_message_ends_the_job_and_does_not_hang_it():
+    with pytest.raises(UserError, match="stopped"), supervise(Unreadable(), Control()) as worker:
+        worker.receive()
+
+
+def test_another_thread_can_cancel_a_silent_job():
+    control = Control()
+    with supervise(Echo(), control) as worker:
+        worker.receive()
+        threading.Timer(0.1, setattr, [control, "cancelled", True]).start()
+        with pytest.raises(Cancelled):
+            worker.receive()
+
+
+def test_the_child_dies_with_its_parent():
+    script = """if True:
+        from fairdesk.worker.supervisor import Control, supervise
+        from tests.toy_jobs import Echo
+        with supervise(Echo(), Control()) as worker:
+            print(worker.receive(), flush=True)
+            worker.receive()
+    """
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        child = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    wait_until_gone(child)
