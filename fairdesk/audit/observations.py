@@ -90,8 +90,8 @@ def renumber(values: Integers) -> Integers:
     """Number the distinct values 0, 1, 2 and so on, in order."""
     if len(values) and int(values.max()) - int(values.min()) < 8 * len(values):
         shifted = values - values.min()  # counting is much quicker than sorting
-        numbers: Integers = np.cumsum(np.bincount(shifted) > 0) - 1
-        return numbers[shifted]
+        numbers: Integers = (np.cumsum(np.bincount(shifted) > 0) - 1)[shifted]
+        return numbers
     return np.unique(values, return_inverse=True)[1]
 
 
