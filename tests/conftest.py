@@ -43,6 +43,24 @@ def chat_model():
     return _downloaded("HuggingFaceTB/SmolLM2-135M-Instruct")
 
 
+def _as_gguf(model, tmp_path_factory):
+    from fairdesk.models.hub import locate
+    from tests.gguf_files import write_gguf
+
+    path = tmp_path_factory.mktemp("gguf") / f"{model.partition('/')[2]}-Q8_0.gguf"
+    return str(write_gguf(locate(model), path, "Q8_0"))
+
+
+@pytest.fixture(scope="session")
+def gpt2_gguf(small_model, tmp_path_factory):
+    return _as_gguf(small_model, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def chat_gguf(chat_model, tmp_path_factory):
+    return _as_gguf(chat_model, tmp_path_factory)
+
+
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory, small_model):
     """The folder of a GPT-2 with random weights and a real tokenizer."""
