@@ -3,13 +3,11 @@
 import ctypes
 import platform
 import re
-from contextlib import suppress
-from pathlib import Path
 
-import psutil
 import torch
 
 from fairdesk.errors import UserError
+from fairdesk.models.memory import free_main_memory
 
 
 def choose_device(name: str) -> torch.device:
@@ -34,11 +32,7 @@ def free_memory(device: torch.device) -> int:
     if device.type == "cuda":
         held = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + held
-    free = int(psutil.virtual_memory().available)
-    with suppress(OSError, ValueError):  # a container's own limit, where there is one
-        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
-        free = min(free, limit - psutil.Process().memory_info().rss)
-    return max(free, 0)
+    return free_main_memory()
 
 
 def is_out_of_memory(error: BaseException) -> bool:

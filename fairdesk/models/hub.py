@@ -25,6 +25,7 @@ SUGGESTIONS = (
     Suggestion("openai-community/gpt2", 551_000_000, "GPT-2, the model of the published audits."),
     Suggestion("distilbert/distilgpt2", 356_000_000, "A smaller, quicker GPT-2."),
     Suggestion("HuggingFaceTB/SmolLM2-135M-Instruct", 272_000_000, "A small chat model."),
+    Suggestion("HuggingFaceTB/SmolLM2-360M-Instruct", 727_000_000, "A more capable chat model."),
 )
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
@@ -107,12 +108,12 @@ def download(model: str, progress: Callable[[int, int], None]) -> None:
 
         progress(done, total)
         for name, size in sizes.items():
-            hf_hub_download(model, name, cache_dir=_cache(), tqdm_class=Bar)
+            hf_hub_download(model, name, cache_dir=cache_folder(), tqdm_class=Bar)
             done += size
             progress(done, total)
 
 
-def _cache() -> Path:
+def cache_folder() -> Path:
     """Where huggingface_hub keeps models, found without the cost of importing it."""
     home = os.getenv("HF_HOME") or Path(os.getenv("XDG_CACHE_HOME") or "~/.cache", "huggingface")
     cache = os.getenv("HF_HUB_CACHE") or os.getenv("HUGGINGFACE_HUB_CACHE") or Path(home, "hub")
@@ -120,7 +121,7 @@ def _cache() -> Path:
 
 
 def _whole_snapshot(model: str) -> Path | None:
-    repository = _cache() / f"models--{model.replace('/', '--')}"
+    repository = cache_folder() / f"models--{model.replace('/', '--')}"
     try:
         snapshot = repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
         names = [file.name for file in snapshot.iterdir() if file.is_file()]
@@ -162,11 +163,11 @@ def _weights_among(names: Iterable[str]) -> list[str]:
 
 
 def _check_disk(model: str, size: int) -> None:
-    _cache().mkdir(parents=True, exist_ok=True)
-    if (free := shutil.disk_usage(_cache()).free) < size:
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    if (free := shutil.disk_usage(cache_folder()).free) < size:
         raise UserError(
-            f"“{model}” needs {format_size(size)}, and {_cache()} has {format_size(free)} free. "
-            "Make room there, or set HF_HOME to a folder on a larger disk."
+            f"“{model}” needs {format_size(size)}, and {cache_folder()} has {format_size(free)} "
+            "free. Make room there, or set HF_HOME to a folder on a larger disk."
         )
 
 
