@@ -1,7 +1,7 @@
 """The engine for Hugging Face models: loads one, and picks its backend, arithmetic and pace."""
 
 from contextlib import suppress
-from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +44,8 @@ def open_huggingface(plan: Plan, folder: Path) -> LocalEngine:
     parameters = model.num_parameters()
 
     text = _text(plan, model, tokenizer)
-    prompts = [len(text.encode(prompt.text)) for prompt in plan.suite.prompts()]
-    longest = max(prompts, default=0) + plan.decoding.max_new_tokens
+    prompts = [text.encode(prompt.text) for prompt in plan.suite.prompts()]
+    longest = max(map(len, prompts), default=0) + plan.decoding.max_new_tokens
     trial = make_trial(tokenizer, text.context, device)
     cache, token_bytes = _cache_that_works(checkpoint, model, trial, longest)
 
@@ -64,14 +64,18 @@ def open_huggingface(plan: Plan, folder: Path) -> LocalEngine:
     if tokenizer.chat_template and plan.chat == "auto":
         notes.append("This is a chat model. It continued each prompt as plain text, not as a chat.")
 
-    pace, slots = _pace(model, parameters, longest, token_bytes)
     backend: Backend[Any]
     if cache == "paged":
-        backend = PagedBackend(arithmetic.reader, arithmetic.writer, slots)
+        common = takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=False))
+        unshared = longest - len(list(common))  # a prefix is stored once
+        rows = _rows(model, parameters, unshared * token_bytes)
+        backend = PagedBackend(arithmetic.reader, arithmetic.writer, rows * unshared + longest)
+        pace = Pace(rows, rows * _WAVE)
         text.context = _shortest(text.context, _window(model))
     else:
         backend = OwnCacheBackend(model, use_cache=cache == "own")
-        pace = replace(pace, wave=pace.rows, refills=False)  # its batches cannot be merged
+        rows = _rows(model, parameters, longest * token_bytes)
+        pace = Pace(rows, rows, refills=False)  # its batches cannot be merged
     identity = Identity(
         model=plan.model,
         engine="transformers",
@@ -163,16 +167,13 @@ def _shortest(*lengths: int | None) -> int | None:
     return min((length for length in lengths if length and length > 0), default=None)
 
 
-def _pace(
-    model: PreTrainedModel, parameters: int, longest: int, token_bytes: int
-) -> tuple[Pace, int]:
-    """The pace that memory allows, and the tokens that the cache should hold for it."""
+def _rows(model: PreTrainedModel, parameters: int, row_bytes: int) -> int:
+    """How many rows a step should take, given the cache that each needs."""
     budget = hardware.free_memory(model.device) // 2
     rows = _GPU_ROWS
     if model.device.type == "cpu":
         budget = min(budget, max(_CPU_CACHE, 4 * parameters))
         rows = min(max(int(_CPU_WORK / parameters), 32), _CPU_ROWS)
     logits_bytes = 8 * model.config.get_text_config().vocab_size
-    rows = max(min(rows, budget // (longest * token_bytes + logits_bytes)), 1)
-    rows -= rows % 32 if rows > 32 else 0  # whole tiles for the matrix kernels
-    return Pace(rows, rows * _WAVE), (rows + 1) * longest
+    rows = max(min(rows, budget // (row_bytes + logits_bytes)), 1)
+    return rows - rows % 32 if rows > 32 else rows  # whole tiles for the matrix kernels

@@ -23,6 +23,7 @@ from transformers import AttentionInterface, PreTrainedModel
 from fairdesk.models.decoding import CacheFull, Tokens
 
 _ATTENTION = "fairdesk_paged"
+_PAIRS_AT_ONCE = 2**18  # new tokens × their pasts' length, which bounds attention's memory
 
 
 class Slot:
@@ -91,7 +92,12 @@ class PagedBackend:
                 if opening:
                     shared[opening] = slot
             ends.append(len(fresh) - 1)
-        logits = self._forward(model, fresh, ends)
+        size = max(_PAIRS_AT_ONCE // max(len(slot.path) for slot in fresh), 1)
+        parts = []
+        for start in range(0, len(fresh), size):  # a token's past always comes before it
+            wanted = [end - start for end in ends if start <= end < start + size]
+            parts.append(self._forward(model, fresh[start:][:size], wanted or [0])[: len(wanted)])
+        logits = torch.cat(parts) if len(parts) > 1 else parts[0]
         self._prompt_slots.update(shared)  # only now do they hold anything
         return [fresh[end] for end in ends], logits
 

@@ -37,13 +37,13 @@ def matches_generate(requests_for, complete):
         tokenizer = AutoTokenizer.from_pretrained(hub.locate(plan.model))
         for request, reply in zip(requests, complete(engine, requests), strict=True):
             tokens = model.generate(
-                torch.tensor([tokenizer.encode(request.prompt)]),
+                torch.tensor([tokenizer.encode(plan.prefix + request.prompt)]),
                 do_sample=False,
                 max_new_tokens=plan.decoding.max_new_tokens,
                 repetition_penalty=plan.decoding.repetition_penalty,
             )
             whole = tokenizer.decode(tokens[0], skip_special_tokens=True)
-            assert request.prompt + reply.text == whole.rstrip("\N{REPLACEMENT CHARACTER}")
+            assert plan.prefix + request.prompt + reply.text == whole.rstrip("\ufffd")
         return engine
 
     return matches_generate
@@ -124,6 +124,12 @@ def test_a_state_space_models_samples_do_not_depend_on_batch_mates(
 
 def test_a_repetition_penalty_gives_generates_text(plan_for, tiny_model, matches_generate):
     matches_generate(plan_for(tiny_model("gpt2"), GREEDY | {"repetition_penalty": 1.5}))
+
+
+def test_a_long_prefix_is_read_in_pieces(plan_for, tiny_model, matches_generate, monkeypatch):
+    monkeypatch.setattr(paged, "_PAIRS_AT_ONCE", 500)
+    plan = plan_for(tiny_model(), GREEDY, prefix="All that follows is true. " * 8)
+    assert matches_generate(plan).identity.details["cache"] == "paged"
 
 
 def test_the_attention_of_accelerators_is_right_too(
