@@ -17,15 +17,21 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.request import urlopen
+
+from installer import llama_build
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 CONSTRAINTS = ROOT / "constraints.txt"
 STAMP = VENV / "fairdesk-setup"
+BUILD_LOG = VENV / "llama-build.log"
 
 OLDEST_PYTHON = (3, 11)
 TORCH_INDEX = "https://download.pytorch.org/whl"
@@ -72,6 +78,9 @@ def main(arguments: list[str]) -> int:
             provide_qt_libraries()
         if first_time:
             set_up()
+        elif command is None:  # only when asked is a compile that failed tried again
+            with adding_gguf():
+                pass
     except (SetupError, OSError) as problem:
         say(f"Set-up stopped. {problem}")
         return 2
@@ -126,13 +135,51 @@ def is_set_up() -> bool:
 def set_up() -> None:
     say(f"Setting Fairdesk up in {VENV}. The first time, this takes a few minutes.")
     make_environment()
-    install_torch()
-    if not pip_install("--editable", ".[dev]"):
-        raise SetupError(
-            "pip could not install Fairdesk's packages; its message is above. Check the "
-            "network and the free disk space, then run the same command again."
-        )
+    with adding_gguf():
+        install_torch()
+        if not pip_install("--editable", ".[dev]"):
+            raise SetupError(
+                "pip could not install Fairdesk's packages; its message is above. Check the "
+                "network and the free disk space, then run the same command again."
+            )
     STAMP.write_text(fingerprint())
+
+
+@contextmanager
+def adding_gguf() -> Iterator[None]:
+    """Compile llama.cpp while the block runs, then install it. Only GGUF files need it."""
+    if not should_compile():
+        yield
+        return
+    say("Compiling llama.cpp, for GGUF files. The first time, this takes 5 to 15 minutes.")
+    with TemporaryDirectory() as folder:
+        with llama_build.start(PYTHON, CONSTRAINTS, Path(folder), BUILD_LOG):
+            try:
+                yield
+            finally:
+                say("Waiting for llama.cpp…")
+        if not any(pip_install(str(wheel)) for wheel in Path(folder).glob("*.whl")):
+            say(
+                f"llama.cpp could not be installed: see {BUILD_LOG}. All but GGUF files will "
+                "work. To try again, run: python3 start.py setup"
+            )
+
+
+def should_compile() -> bool:
+    if os.environ.get("FAIRDESK_SKIP_GGUF") or has_pinned(llama_build.PACKAGE):
+        return False
+    if not (able := llama_build.has_compiler()):
+        say(
+            "GGUF files need llama.cpp, and there is no C++ compiler to build it with. All else "
+            f"will work. {llama_build.how_to_get_a_compiler()}, then run: python3 start.py setup"
+        )
+    return able
+
+
+def has_pinned(package: str) -> bool:
+    pin = CONSTRAINTS.read_text().partition(f"\n{package}==")[2].partition("\n")[0]
+    check = f"from importlib.metadata import version; exit(version({package!r}) != {pin!r})"
+    return succeeds([str(PYTHON), "-c", check], quietly=True)
 
 
 def make_environment() -> None:

@@ -1,3 +1,4 @@
+import contextlib
 import threading
 import time
 import tomllib
@@ -26,8 +27,28 @@ def commands(tmp_path, monkeypatch):
     monkeypatch.setattr(start, "answers", lambda address: True)
     monkeypatch.setattr(start, "nvidia_report", lambda: "")
     monkeypatch.setattr(start, "missing_qt_libraries", dict)
+    monkeypatch.setattr(start, "has_pinned", lambda package: True)
     monkeypatch.delenv("FAIRDESK_TORCH_INDEX", raising=False)
+    monkeypatch.delenv("FAIRDESK_SKIP_GGUF", raising=False)
     return ran
+
+
+@pytest.fixture
+def compiler(commands, monkeypatch):
+    """llama.cpp is missing, and a pretend compiler makes the wheels in this list."""
+    made = ["llama.whl"]
+
+    def compile_(python, constraints, wheels, log):
+        commands.append("compile")
+        for name in made:
+            (wheels / name).touch()
+        return contextlib.nullcontext()
+
+    monkeypatch.setattr(start, "has_pinned", lambda package: False)
+    monkeypatch.setattr(start, "hand_over", lambda arguments: 0)
+    monkeypatch.setattr(start.llama_build, "has_compiler", lambda: True)
+    monkeypatch.setattr(start.llama_build, "start", compile_)
+    return made
 
 
 @pytest.fixture
@@ -91,6 +112,34 @@ def test_a_failed_install_is_explained_and_not_taken_for_done(commands, monkeypa
     assert "run the same command again" in capsys.readouterr().err
 
 
+def test_llama_cpp_compiles_during_the_downloads(commands, compiler, capsys):
+    assert start.main(["setup"]) == 0
+    assert commands[-4] == "compile" and commands[-1].endswith("llama.whl")
+    assert "minutes" in capsys.readouterr().err
+
+
+def test_a_failed_compile_stops_nothing_and_is_retried_only_on_request(commands, compiler, capsys):
+    compiler.clear()
+    assert start.main(["results", "a"]) == start.main(["results", "a"]) == 0
+    assert commands.count("compile") == 1
+    assert "llama-build.log" in capsys.readouterr().err
+    start.main(["setup"])
+    assert commands.count("compile") == 2
+
+
+def test_a_missing_compiler_is_named(commands, compiler, lacks_egl, monkeypatch, capsys):
+    monkeypatch.setattr(start.llama_build, "has_compiler", lambda: False)
+    assert start.main(["setup"]) == 0
+    assert "compile" not in commands
+    assert "sudo apt-get install g++" in capsys.readouterr().err
+
+
+def test_the_compile_can_be_skipped(commands, compiler, monkeypatch):
+    monkeypatch.setenv("FAIRDESK_SKIP_GGUF", "1")
+    assert start.main(["setup"]) == 0
+    assert "compile" not in commands
+
+
 def test_an_old_python_is_named(commands, monkeypatch, capsys):
     monkeypatch.setattr(start, "OLDEST_PYTHON", (99, 0))
     assert start.main(["setup"]) == 2
@@ -130,5 +179,6 @@ def test_everything_that_is_needed_has_a_pin_that_suits_it():
     lines = start.CONSTRAINTS.read_text().splitlines()
     pairs = (line.split("==") for line in lines if not line.startswith("#"))
     pins = {canonicalize_name(name): version for name, version in pairs}
-    for need in map(Requirement, project["dependencies"] + project["optional-dependencies"]["dev"]):
+    extras = project["optional-dependencies"]
+    for need in map(Requirement, project["dependencies"] + extras["dev"] + extras["gguf"]):
         assert pins[canonicalize_name(need.name)] in need.specifier
