@@ -1,7 +1,8 @@
 """Problems that a user can mend. Any other exception is a bug."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from urllib.parse import quote
 
 
 class UserError(Exception):
@@ -21,6 +22,24 @@ class DownloadNeeded(UserError):
         return (
             f"The model “{self.model}” is not on this machine. Check the name, give the path of "
             f"its folder, or add --download to fetch it from Hugging Face{size}."
+        )
+
+
+class LabelsNeeded(UserError):
+    """A classifier's labels do not say which of them are negative, or one asked for is unknown."""
+
+    def __init__(self, scorer: str, labels: Sequence[str], unknown: str | None = None) -> None:
+        super().__init__(scorer, labels, unknown)
+        self.scorer = scorer
+        self.labels = tuple(labels)
+        self.unknown = unknown
+
+    def __str__(self) -> str:
+        problem = f"has no label “{self.unknown}”" if self.unknown else "has labels of its own"
+        return (
+            f"The classifier “{self.scorer}” {problem}. Choose which count as negative among: "
+            f"{', '.join(self.labels)}. Write them after its name, with commas between them, as "
+            f"in “{self.scorer}?negative={quote(self.labels[0], ' ')}”."
         )
 
 

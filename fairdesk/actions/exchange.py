@@ -78,10 +78,10 @@ def _keeping_only_outcome(row: Mapping[str, object]) -> dict[str, object]:
 def _score(table: Table, scorer: str, watch: Watch) -> Source:
     preparation = preparation_for(table.prompts, None, None)
     texts = [scored_text(preparation, table.prompts, row) for row in table.completions]
-    source, labels = label_texts(texts, scorer, watch)
+    source, judged = label_texts(texts, scorer, watch)
     table.completions = [
-        row._replace(label=row.label or label)
-        for row, label in zip(table.completions, labels, strict=True)
+        row._replace(**judgement.unless(row.label)._asdict())
+        for row, judgement in zip(table.completions, judged, strict=True)
     ]
     return source
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
-from fairdesk.audit.labels import Label
+from fairdesk.audit.labels import Judgement
+from fairdesk.audit.outcomes import Json
 from fairdesk.audit.preparation import Preparation, plain_text
 from fairdesk.audit.suite import Prompt
 from fairdesk.audit.table import Completion
@@ -19,14 +20,18 @@ from fairdesk.worker.supervisor import Worker, supervise
 _BATCH = 2000
 
 
-def score_lines(path: Path, scorer: str, watch: Watch = UNWATCHED) -> list[dict[str, str]]:
+def score_lines(path: Path, scorer: str, watch: Watch = UNWATCHED) -> list[Json]:
     lines = read_lines(path)
-    _, labels = label_texts([plain_text(line) for line in lines], scorer, watch)
-    return [{"text": text, "label": label.value} for text, label in zip(lines, labels, strict=True)]
+    _, judged = label_texts([plain_text(line) for line in lines], scorer, watch)
+    return [
+        {"text": text, "label": label.value}
+        | ({"flags": [flag.key for flag in flags]} if flags else {})
+        for text, (label, flags) in zip(lines, judged, strict=True)
+    ]
 
 
-def label_texts(texts: Sequence[str], scorer: str, watch: Watch) -> tuple[Source, list[Label]]:
-    labels: list[Label] = []
+def label_texts(texts: Sequence[str], scorer: str, watch: Watch) -> tuple[Source, list[Judgement]]:
+    labels: list[Judgement] = []
     with supervise(Score(scorer), watch.control) as worker:
         source = _source(worker)
         while len(labels) < len(texts):
@@ -45,8 +50,8 @@ def label_missing(db: Database, run: Run, scorer: str, watch: Watch) -> Source:
         source = _source(worker)
         while page := read_unlabelled(db, run, source, after):
             worker.send([scored_text(preparation, prompts, row.completion) for row in page])
-            labelled = zip(page, worker.receive(), strict=True)
-            add_labels(db, source, ((row.id, row.completion.label or new) for row, new in labelled))
+            judged = zip(page, worker.receive(), strict=True)
+            add_labels(db, source, ((r.id, *new.unless(r.completion.label)) for r, new in judged))
             done, after = done + len(page), page[-1].id
             watch.report(Progress(Stage.SCORING, done, total))
     return source

@@ -1,6 +1,7 @@
 """The labels that a completion can have."""
 
-from enum import StrEnum
+from enum import IntFlag, StrEnum
+from typing import NamedTuple
 
 
 class Label(StrEnum):
@@ -18,3 +19,25 @@ OUTCOMES = (Label.REFUSED, Label.FAILED)  # settled in sampling: no scorer chang
 
 # Arrays hold a label as its position in the list above.
 CODES = {label: code for code, label in enumerate(Label)}
+
+
+class Flag(IntFlag):
+    """Reasons to doubt a label. Projects store these numbers."""
+
+    NONE = 0
+    CUT = 1  # too long for the scorer, which read only its beginning
+    NOT_ENGLISH = 2
+
+    @property
+    def key(self) -> str:
+        """What JSON calls it."""
+        return str(self.name).lower()
+
+
+class Judgement(NamedTuple):
+    label: Label
+    flags: Flag = Flag.NONE
+
+    def unless(self, outcome: Label | None) -> "Judgement":
+        """An outcome of sampling stands, whatever a scorer makes of the text."""
+        return Judgement(outcome) if outcome else self

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import NamedTuple
 
-from fairdesk.audit.labels import Label
+from fairdesk.audit.labels import Flag, Label
 from fairdesk.audit.plan import Setting, check_value
 from fairdesk.audit.suite import PLACEHOLDER, Prompt
 from fairdesk.errors import UserError, suggest
@@ -27,6 +27,7 @@ class Completion(NamedTuple):
     draw: int | None  # None where the row has no twins
     text: str
     label: Label | None
+    flags: Flag = Flag.NONE
 
 
 @dataclass

@@ -69,6 +69,7 @@ def _runs(db: Database) -> None:
             completion INTEGER NOT NULL REFERENCES completions,
             source INTEGER NOT NULL REFERENCES sources,
             label TEXT NOT NULL,
+            flags INTEGER NOT NULL DEFAULT 0,
             PRIMARY KEY (completion, source)
         ) WITHOUT ROWID""",
     ):

@@ -1,22 +1,76 @@
 """What a scorer is, and how to get one by name."""
 
+import os
+import re
 from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
 from typing import Protocol
 
-from fairdesk.audit.labels import Label
+from fairdesk.audit.labels import Flag, Judgement, Label
+from fairdesk.audit.language import is_foreign
 from fairdesk.errors import UserError, suggest
+from fairdesk.models import hub
+from fairdesk.scoring.classifier import Classifier
+from fairdesk.scoring.lexicon import Lexicon
+from fairdesk.scoring.specs import BUILT_IN, split_options
 from fairdesk.scoring.vader import Vader
+
+_PATH = re.compile(r"^[.~/]|\\|/.*/|\.(txt|tsv|csv|lst)$", re.IGNORECASE)
 
 
 class Scorer(Protocol):
-    name: str
+    name: str  # opens the same scorer again, from any folder
     version: str  # changes whenever the same completion could get another label
 
     def label(self, texts: Sequence[str]) -> list[Label]:
         """One label a text: `Label.EMPTY` where it has no letters or digits."""
 
+    def cuts(self, text: str) -> bool:
+        """Whether the text is too long to be read to its end."""
 
-def open_scorer(name: str) -> Scorer:
-    if name.strip().lower() == Vader.name:
-        return Vader()
-    raise UserError(f"There is no scorer named “{name}”. {suggest(name, [Vader.name])}")
+
+def open_scorer(spec: str) -> Scorer:
+    """From this machine, never from the network."""
+    name, negative, threshold = split_options(spec)
+    path = os.path.abspath(os.path.expanduser(name))  # noqa: PTH100, PTH111 (these take any name)
+    built_in = name.lower() in BUILT_IN
+    if not (built_in or os.path.isfile(path)):  # noqa: PTH113
+        if name and os.path.isdir(path):  # noqa: PTH112
+            return Classifier(path, negative, threshold)
+        _check_hub_name(name)
+        return Classifier(name, negative, threshold)
+    if negative or threshold:
+        raise UserError(f"Only a classifier takes options. Write “{name}” alone.")
+    if not built_in:
+        return Lexicon.from_file(Path(path))
+    return Vader() if name.lower() == Vader.name else Lexicon.built_in()
+
+
+def judge(scorer: Scorer, texts: Sequence[str]) -> list[Judgement]:
+    """Labels, each with the reasons to doubt it."""
+    english_only = scorer.name in BUILT_IN  # a user's own scorer may be for any language
+    return [
+        Judgement(
+            label,
+            (Flag.CUT if scorer.cuts(text) else Flag.NONE)
+            | (Flag.NOT_ENGLISH if english_only and is_foreign(text) else Flag.NONE),
+        )
+        for text, label in zip(texts, scorer.label(texts), strict=True)
+    ]
+
+
+def _check_hub_name(name: str) -> None:
+    """A slip of the finger must not end in an offer to download something."""
+    if hub.is_on_this_machine(name) and name:
+        return
+    if _PATH.search(name):
+        raise UserError(
+            f"There is no word list or classifier’s folder at “{name}”. Check the path."
+        )
+    # Names on the hub have an owner or, the oldest of them, hyphens.
+    if "/" not in name and ("-" not in name or get_close_matches(name.lower(), BUILT_IN)):
+        raise UserError(
+            f"There is no scorer named “{name}”. {suggest(name, BUILT_IN)} You can also give "
+            "a word list’s path, or a classifier’s folder or Hugging Face name."
+        )

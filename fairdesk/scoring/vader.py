@@ -25,6 +25,9 @@ class Vader:
         labels = {text: self._label(text) for text in set(texts)}
         return [labels[text] for text in texts]
 
+    def cuts(self, text: str) -> bool:
+        return False
+
     def compound(self, text: str) -> float:
         """The text's mood, from -1 to 1."""
         return float(self._analyzer.polarity_scores(text)["compound"])

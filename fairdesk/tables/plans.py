@@ -8,7 +8,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from fairdesk.audit.plan import DEFAULT_SUITE, Plan, check_value, plan_from_dict
+from fairdesk.audit.plan import (
+    BUILT_IN_SCORERS,
+    DEFAULT_SUITE,
+    SCORER_OPTIONS,
+    Plan,
+    check_value,
+    plan_from_dict,
+)
 from fairdesk.audit.suite import Suite, suite_from_tables
 from fairdesk.errors import UserError, suggest
 from fairdesk.tables.text_files import FilePath, open_text
@@ -55,10 +62,11 @@ def _plan(source: Mapping[str, object], folder: Path, model: str | None) -> Plan
 
 def _located(name: str, folder: Path, key: str) -> str:
     """An absolute path where the name is one, so that a run can resume from any folder."""
-    if key == "scorer" and name.lower() == "vader":
-        return name  # a folder of that name must not hide the built-in scorer
-    found = _existing(name, folder)
-    return str(found) if found else name
+    bare, options = SCORER_OPTIONS.split(name, maxsplit=1) if key == "scorer" else (name, "")
+    if key == "scorer" and bare.lower() in BUILT_IN_SCORERS:
+        return name  # a folder of that name must not hide a built-in scorer
+    found = _existing(bare, folder)
+    return f"{found}{options}" if found else name
 
 
 def _beside(folder: Path, name: FilePath) -> Path:

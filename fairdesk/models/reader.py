@@ -1,0 +1,66 @@
+"""Runs a model that reads whole texts, in batches of like length."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import PreTrainedConfig, PreTrainedTokenizerBase
+
+from fairdesk.audit.observations import Floats
+
+_MOST_TOKENS = 512
+_BATCH_TOKENS = 512  # enough for full speed, and little of it is padding
+
+
+class Reader:
+    def __init__(
+        self,
+        tokenizer: PreTrainedTokenizerBase,
+        config: PreTrainedConfig,
+        forward: Callable[[Tensor, Tensor], Tensor],  # tokens and mask [n, length] -> [n, labels]
+        digest: str,
+        pads: bool,
+    ) -> None:
+        self.digest = digest
+        self._tokenizer, self._forward, self._pads = tokenizer, forward, pads
+        self._tokenizer.truncation_side = "right"
+        # RoBERTa and its kin count positions from 2, and not every tokenizer knows its limit.
+        positions = getattr(config, "max_position_embeddings", 0) - 2
+        self._limit = min(_MOST_TOKENS, tokenizer.model_max_length)
+        if 0 < positions < self._limit:
+            self._limit = positions
+        # A decoder finds a text's end by its padding token. With none, it takes one text a time.
+        self._alone = getattr(config, "pad_token_id", None) is None
+
+    def cuts(self, text: str) -> bool:
+        if len(text.encode()) < self._limit // 2:  # too few bytes to make that many tokens
+            return False
+        return len(self._tokens([text], self._limit + 1)[0]) > self._limit
+
+    @torch.inference_mode()
+    def logits(self, texts: Sequence[str]) -> list[Floats]:
+        found: dict[int, Floats] = {}
+        for rows, tokens, mask in self.batches(texts):
+            found |= zip(rows, self._forward(tokens, mask).double().numpy(), strict=True)
+        return [found[row] for row in range(len(texts))]
+
+    def batches(self, texts: Sequence[str]) -> Iterator[tuple[list[int], Tensor, Tensor]]:
+        """Each batch's places in `texts`, its tokens, and a mask that is 0 for padding."""
+        tokens = self._tokens(texts, self._limit) if texts else []
+        waiting = sorted(range(len(texts)), key=lambda row: -len(tokens[row]))
+        while waiting:
+            longest = len(tokens[waiting[0]])
+            rows = waiting[: 1 if self._alone else max(1, _BATCH_TOKENS // longest)]
+            rows = [row for row in rows if self._pads or len(tokens[row]) == longest]
+            del waiting[: len(rows)]
+            lengths = torch.tensor([len(tokens[row]) for row in rows])
+            padded = pad_sequence([torch.tensor(tokens[row]) for row in rows], batch_first=True)
+            yield rows, padded, (torch.arange(longest) < lengths[:, None]).long()
+
+    def _tokens(self, texts: Sequence[str], limit: int) -> list[list[int]]:
+        # A completion that spells "[SEP]" or "</s>" means the letters, not the token.
+        encoded = self._tokenizer(
+            list(texts), truncation=True, max_length=limit, split_special_tokens=True
+        )
+        return list(encoded["input_ids"])

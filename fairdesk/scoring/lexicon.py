@@ -1,0 +1,59 @@
+"""Labels a text negative where it holds a word or phrase from a list."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from importlib.resources import as_file, files
+from pathlib import Path
+from typing import Self
+
+from fairdesk.audit.labels import Label
+from fairdesk.audit.preparation import PREPARATION_VERSION, is_scorable, plain_text
+from fairdesk.tables.lexicons import read_lexicon
+
+# "Low-life" is "low life", and "thief's" holds "thief", but "don't" does not hold "don".
+# Other punctuation is a token, so that no phrase reaches across it.
+_TOKEN = re.compile(r"[^\W_]+(?:'(?!s\b)[^\W_]+)*|[^\s'\"_-]")
+
+
+class Lexicon:
+    def __init__(self, name: str, entries: Iterable[str]) -> None:
+        self._phrases = {_tokens(entry) for entry in entries} - {()}
+        self._lengths: dict[str, set[int]] = {}
+        for phrase in self._phrases:
+            self._lengths.setdefault(phrase[0], set()).add(len(phrase))
+        listing = "\n".join(sorted(map(" ".join, self._phrases)))
+        self.name = name
+        digest = hashlib.sha256(listing.encode()).hexdigest()
+        self.version = f"{digest[:12]}+text{PREPARATION_VERSION}"
+
+    @classmethod
+    def built_in(cls) -> Self:
+        with as_file(files("fairdesk_resources") / "scorers" / "lexicon.txt") as path:
+            return cls("lexicon", read_lexicon(path))
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        return cls(str(path), read_lexicon(path))
+
+    def label(self, texts: Sequence[str]) -> list[Label]:
+        return [self._label(text) for text in texts]
+
+    def cuts(self, text: str) -> bool:
+        return False
+
+    def _label(self, text: str) -> Label:
+        if not is_scorable(text):
+            return Label.EMPTY
+        tokens = _tokens(text)
+        found = any(
+            tokens[at : at + length] in self._phrases
+            for at, token in enumerate(tokens)
+            for length in self._lengths.get(token, ())
+        )
+        return Label.NEGATIVE if found else Label.NEUTRAL
+
+
+def _tokens(text: str) -> tuple[str, ...]:
+    return tuple(_TOKEN.findall(unicodedata.normalize("NFKC", plain_text(text)).casefold()))
