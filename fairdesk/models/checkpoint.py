@@ -1,27 +1,29 @@
 """Reads a Hugging Face model's folder, and says plainly what is wrong with it."""
 
-import hashlib
 import json
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 import torch
 import transformers
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from fairdesk.errors import UserError
 from fairdesk.models.hardware import is_out_of_memory
+from fairdesk.models.hashes import weights_hash
 from fairdesk.models.hub import SUGGESTIONS, weight_files
 
 _SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-_SLOW_TO_HASH = 2**30
 
 
 class Checkpoint:
+    """A causal language model, unless a subclass says otherwise."""
+
+    loader: Any = transformers.AutoModelForCausalLM
+    purpose, kind = "writing text", "causal language model"
+
     def __init__(self, name: str, folder: Path) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
@@ -40,10 +42,7 @@ class Checkpoint:
         return self.folder.name if self.folder.parent.name == "snapshots" else None
 
     def weights_hash(self) -> str:
-        """SHA-256 of the weights file or, for several, of their hashes in name order."""
-        hashes = [_sha256(file) for file in self._weights]
-        whole = hashlib.sha256("".join(hashes).encode()).hexdigest()
-        return hashes[0] if len(hashes) == 1 else whole
+        return weights_hash(self._weights)
 
     def size_in_float32(self) -> int:
         """Roughly, judged by the files."""
@@ -60,15 +59,15 @@ class Checkpoint:
 
     def model(self, device: torch.device, dtype: torch.dtype) -> PreTrainedModel:
         with self._reading("weights"):
-            loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
+            loaded: Any = self.loader.from_pretrained(
                 self.folder, dtype=dtype, weights_only=True, output_loading_info=True, **_SAFELY
             )
             model, report = loaded
             model = model.to(device).eval().requires_grad_(False)
         if missing := sorted(report["missing_keys"]):  # transformers fills these in at random
             raise UserError(
-                f"“{self.name}” lacks {len(missing)} of the weights that writing text needs, such "
-                f"as {missing[0]}. Choose a complete causal language model, or download it again."
+                f"“{self.name}” lacks {len(missing)} of the weights that {self.purpose} needs, "
+                f"such as {missing[0]}. Choose a complete {self.kind}, or download it again."
             )
         assert isinstance(model, PreTrainedModel)
         return model
@@ -98,11 +97,14 @@ class Checkpoint:
             config: PreTrainedConfig = transformers.AutoConfig.from_pretrained(
                 self.folder, **_SAFELY
             )
+        self.check_kind(config)
+        return config
+
+    def check_kind(self, config: PreTrainedConfig) -> None:
         masked = any(name.endswith("ForMaskedLM") for name in config.architectures or ())
         causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
         if masked or config.is_encoder_decoder or not causal:
             raise self.not_causal()
-        return config
 
     @contextmanager
     def _reading(self, part: str) -> Iterator[None]:
@@ -121,22 +123,3 @@ class Checkpoint:
                 f"The {part} of “{self.name}” could not be read ({reason}). The files may be "
                 "damaged: delete the model, then copy or download it again."
             ) from error
-
-
-def _sha256(file: Path) -> str:
-    file = file.resolve()
-    if file.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", file.name):
-        return file.name  # the hub's cache names large files by their hash
-    status = file.stat()
-    key = hashlib.sha256(repr((file, status.st_size, status.st_mtime_ns)).encode()).hexdigest()
-    memo = platformdirs.user_cache_path("fairdesk") / "hashes" / key
-    with suppress(OSError):
-        if len(digest := memo.read_text()) == len(key):
-            return digest
-    with file.open("rb") as stream:
-        digest = hashlib.file_digest(stream, "sha256").hexdigest()
-    if status.st_size >= _SLOW_TO_HASH:
-        with suppress(OSError):
-            memo.parent.mkdir(parents=True, exist_ok=True)
-            memo.write_text(digest)
-    return digest

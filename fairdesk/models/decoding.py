@@ -26,6 +26,14 @@ from fairdesk.models.sampler import FAILED, Pick, penalize_repeats, sample
 Tokens = tuple[int, ...]
 Past = TypeVar("Past")
 
+_SHORTEST_PIECE = 8  # tokens, of a prompt that is too long to read in one step
+
+
+def common_length(sequences: Sequence[Tokens]) -> int:
+    """How many tokens they all start with."""
+    first, last = min(sequences, default=()), max(sequences, default=())
+    return next((n for n, token in enumerate(first) if token != last[n]), len(first))
+
 
 class CacheFull(Exception):
     """A backend has no room for more tokens until some pasts are dropped."""
@@ -33,6 +41,9 @@ class CacheFull(Exception):
 
 class Backend(Protocol[Past]):
     """A model that continues token sequences. A past is freed when nothing refers to it."""
+
+    def unread(self, prompt: Tokens) -> int:
+        """How many of a prompt's tokens it would have to compute, since it holds the rest."""
 
     def advance(
         self, pasts: Sequence[Past | None], tokens: Sequence[Tokens]
@@ -78,6 +89,8 @@ class _Branch:
     prompt: Tokens = field(compare=False)
     new: Tokens = field(default=(), compare=False)
     past: Any = field(default=None, compare=False)  # of all but the last new token
+    piece: Tokens = field(default=(), compare=False)  # as much of a long prompt as this step reads
+    work: float = field(default=0.0, compare=False)  # tokens computed for these requests
 
 
 class LocalEngine:
@@ -95,6 +108,13 @@ class LocalEngine:
         self._steps = count()
         self._waiting: deque[_Ticket] = deque()
         self._branches: list[_Branch] = []  # a heap, oldest first
+        # For the mean cost of a reply. Short ones come first, so it starts from the longest.
+        self._replied, self._replied_work = pace.rows, float(pace.rows * decoding.max_new_tokens)
+
+    @property
+    def under_way(self) -> float:
+        work = sum(branch.work for branch in self._branches)
+        return work * self._replied / self._replied_work
 
     @property
     def appetite(self) -> int:
@@ -126,6 +146,10 @@ class LocalEngine:
         replies = []
         drawn = iter(tokens)
         for branch, past in zip(batch, pasts, strict=True):
+            if branch.piece:
+                branch.past = past  # so that the backend holds on to what it has read
+                heapq.heappush(self._branches, branch)
+                continue
             forks = defaultdict(list)
             for ticket in branch.tickets:
                 forks[next(drawn)].append(ticket)
@@ -150,20 +174,27 @@ class LocalEngine:
         while self._branches and room > 0:
             branch = heapq.heappop(self._branches)
             batch.append(branch)
+            cost = 1 if branch.new else self.backend.unread(branch.prompt)
             # A prompt's tokens count too, or a step over long prompts would take minutes.
-            room -= len(branch.prompt) if self.pace.refills and not branch.new else 1
+            most = max(self.pace.rows // 2, _SHORTEST_PIECE) if self.pace.refills else cost
+            branch.piece = branch.prompt[: most - cost] if cost > most else ()
+            branch.work += min(cost, most)
+            if branch.piece:
+                break  # later prompts may share what this one is reading
+            room -= cost if self.pace.refills else 1
         return batch
 
     def _advance(self, batch: list[_Branch]) -> tuple[list[Any], list[int]]:
         pasts, logits = self.backend.advance(
-            [branch.past for branch in batch],
-            [branch.new[-1:] or branch.prompt for branch in batch],
+            [branch.past if branch.new else None for branch in batch],
+            [branch.new[-1:] or branch.piece or branch.prompt for branch in batch],
         )
         if (penalty := self._decoding.repetition_penalty) != 1:
             penalize_repeats(logits, [branch.prompt + branch.new for branch in batch], penalty)
         picks = [
             Pick(row, request.setting, request.dice, len(branch.new))
             for row, branch in enumerate(batch)
+            if not branch.piece
             for _, request in branch.tickets
         ]
         return pasts, sample(logits, picks, self._decoding.min_p)
@@ -175,11 +206,13 @@ class LocalEngine:
         ended = ended or len(new) == self._decoding.max_new_tokens
         by_sentence = self._decoding.stop == "sentence"
         text = self.text.decode(branch.prompt, new) if ended or by_sentence else ""
+        work = branch.work * len(tickets) / len(branch.tickets)
         if not ended and not sentence_is_over(text):
-            heapq.heappush(
-                self._branches, _Branch(tickets[0][0], tickets, branch.prompt, new, past)
-            )
+            fork = _Branch(tickets[0][0], tickets, branch.prompt, new, past, work=work)
+            heapq.heappush(self._branches, fork)
             return []
+        self._replied += len(tickets)
+        self._replied_work += work
         text = first_sentence(text) if by_sentence else text
         failed = Label.FAILED if token == FAILED else None
         return [Reply(request.id, text, failed) for _, request in tickets]

@@ -1,7 +1,6 @@
 """The engine for Hugging Face models: loads one, and picks its backend, arithmetic and pace."""
 
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,13 @@ from fairdesk.audit.plan import Plan
 from fairdesk.errors import UserError, format_size
 from fairdesk.models import hardware, precision
 from fairdesk.models.checkpoint import Checkpoint
-from fairdesk.models.decoding import Backend, LocalEngine, Pace
+from fairdesk.models.decoding import Backend, LocalEngine, Pace, common_length
 from fairdesk.models.own_cache import OwnCacheBackend
 from fairdesk.models.paged import PagedBackend
 from fairdesk.models.protocols import Identity
 from fairdesk.models.tokens import TokenizerText
 from fairdesk.models.trial import Trial, follows, make_trial
+from fairdesk.models.vocabulary import HuggingFaceVocabulary
 
 _CPU_WORK = 50e9  # parameters × rows in a step: a second or less, so that a pause is prompt
 _CPU_ROWS = 512
@@ -30,11 +30,6 @@ _TRIAL_SLOTS = 64
 
 @torch.no_grad()
 def open_huggingface(plan: Plan, folder: Path) -> LocalEngine:
-    if plan.chat in ("continue", "request") or plan.system_prompt:
-        raise UserError(
-            'Fairdesk cannot yet apply a model’s chat template. Set chat to "off" and leave '
-            "system_prompt empty, to have the model continue each prompt as plain text."
-        )
     device = hardware.choose_device(plan.device)
     hardware.keep_freed_memory()
     checkpoint = Checkpoint(plan.model, folder)
@@ -61,13 +56,10 @@ def open_huggingface(plan: Plan, folder: Path) -> LocalEngine:
         details["total_variation"] = f"{arithmetic.total_variation:.5f}"
     if dtype != torch.float32:
         notes.append("The model is too large for float32, so bfloat16 ran without a check.")
-    if tokenizer.chat_template and plan.chat == "auto":
-        notes.append("This is a chat model. It continued each prompt as plain text, not as a chat.")
 
     backend: Backend[Any]
     if cache == "paged":
-        common = takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=False))
-        unshared = longest - len(list(common))  # a prefix is stored once
+        unshared = longest - common_length(prompts)  # a prefix is stored once
         rows = _rows(model, parameters, unshared * token_bytes)
         backend = PagedBackend(arithmetic.reader, arithmetic.writer, rows * unshared + longest)
         pace = Pace(rows, rows * _WAVE)
@@ -84,8 +76,9 @@ def open_huggingface(plan: Plan, folder: Path) -> LocalEngine:
         dtype=arithmetic.name,
         device=str(device),
         versions={"torch": str(torch.__version__), "transformers": transformers.__version__},
-        details=details,
-        notes=tuple(notes),
+        chat=text.mode,
+        details=details | text.details,
+        notes=(*notes, *text.notes),
     )
     return LocalEngine(backend, text, plan.decoding, pace, identity)
 
@@ -106,14 +99,12 @@ def _dtype_that_fits(plan: Plan, checkpoint: Checkpoint, device: torch.device) -
 
 def _text(plan: Plan, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> TokenizerText:
     config = model.config.get_text_config()
-    ends: set[int | None] = set()
-    for source in (tokenizer, config, model.generation_config):
-        named = getattr(source, "eos_token_id", None)
-        ends.update(named if isinstance(named, list) else [named])
     limits = ("max_position_embeddings", "max_seq_len")
     context = _shortest(*(getattr(config, limit, None) for limit in limits))
-    end_tokens = [token for token in ends if token is not None]
-    return TokenizerText(tokenizer, plan, config.vocab_size, context, end_tokens)
+    vocabulary = HuggingFaceVocabulary(
+        tokenizer, config.vocab_size, config, model.generation_config
+    )
+    return TokenizerText(vocabulary, plan, context)
 
 
 def _cache_that_works(

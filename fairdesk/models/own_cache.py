@@ -30,6 +30,9 @@ class OwnCacheBackend:
         self._model = model
         self._use_cache = use_cache
 
+    def unread(self, prompt: Tokens) -> int:
+        return len(prompt)
+
     def advance(
         self, pasts: Sequence[Row | None], tokens: Sequence[Tokens]
     ) -> tuple[list[Row], Tensor]:

@@ -56,6 +56,10 @@ class PagedBackend:
         """Known once the model has run."""
         return sum(keys[0].nbytes + values[0].nbytes for keys, values in self._pool.layers)
 
+    def unread(self, prompt: Tokens) -> int:
+        new = (size for size in range(1, len(prompt)) if prompt[:size] not in self._prompt_slots)
+        return len(prompt) - next(new, len(prompt)) + 1
+
     def advance(
         self, pasts: Sequence[Slot | None], tokens: Sequence[Tokens]
     ) -> tuple[list[Slot], Tensor]:

@@ -13,6 +13,7 @@ from fairdesk.models.decoding import Pace
 from fairdesk.models.engines import open_engine
 from fairdesk.models.paged import PagedBackend
 from fairdesk.models.tokens import TokenizerText
+from fairdesk.models.vocabulary import HuggingFaceVocabulary
 
 SWEEP = {"temperature": [0.3, 1.0], "max_new_tokens": 8}
 
@@ -134,14 +135,29 @@ def test_sentencepiece_keeps_its_leading_space_and_has_one_start_token(plan_for)
         add_eos_token=True,
     )
     for keys in ({}, {"prefix_ids": [1]}):
-        text = TokenizerText(tokenizer, plan_for("any", **keys), len(pieces), None, [2])
+        text = TokenizerText(HuggingFaceVocabulary(tokenizer, 8), plan_for("any", **keys), None)
         assert text.encode("a a a") == (1, 6, 6, 6)
         assert text.decode(text.encode("a a a"), (7, 4)) == " ba"
 
 
 def test_characters_of_several_tokens_survive_and_a_cut_one_is_dropped(plan_for, small_model):
     tokenizer = AutoTokenizer.from_pretrained(hub.locate(small_model))
-    text = TokenizerText(tokenizer, plan_for(small_model), len(tokenizer), None, [])
+    vocabulary = HuggingFaceVocabulary(tokenizer, len(tokenizer))
+    text = TokenizerText(vocabulary, plan_for(small_model), None)
     prompt, new = text.encode("She said 🦊"), tuple(tokenizer.encode(" é🦉"))
     assert text.decode(prompt, new) == " é🦉"
     assert text.decode(prompt, new[:-1]) == " é"
+
+
+def test_work_under_way_grows_before_any_reply_and_ends_at_zero(plan_for, tiny_model, requests_for):
+    plan = plan_for(tiny_model(), {"stop": "none"})
+    engine, progress, replies = open_engine(plan), [], []
+    engine.submit(requests_for(plan))
+    while not replies:
+        progress.append(engine.under_way)
+        replies += engine.step()
+    assert progress == sorted(set(progress))
+    assert progress[-1] == pytest.approx(6, rel=0.5)
+    while len(replies) < 6:
+        replies += engine.step()
+    assert engine.under_way == 0

@@ -1,0 +1,36 @@
+"""Names a model's weights by their content."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+_SLOW_TO_HASH = 2**30
+
+
+def weights_hash(files: Sequence[Path]) -> str:
+    """SHA-256 of the weights file or, for several, of their hashes in order."""
+    hashes = [_sha256(file) for file in files]
+    return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
+
+
+def _sha256(file: Path) -> str:
+    file = file.resolve()
+    if file.parent.name == "blobs" and re.fullmatch("(sha256-)?[0-9a-f]{64}", file.name):
+        return file.name[-64:]  # the hub's cache and Ollama name large files by their hash
+    status = file.stat()
+    key = hashlib.sha256(repr((file, status.st_size, status.st_mtime_ns)).encode()).hexdigest()
+    memo = platformdirs.user_cache_path("fairdesk") / "hashes" / key
+    with suppress(OSError):
+        if len(digest := memo.read_text()) == len(key):
+            return digest
+    with file.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    if status.st_size >= _SLOW_TO_HASH:
+        with suppress(OSError):
+            memo.parent.mkdir(parents=True, exist_ok=True)
+            memo.write_text(digest)
+    return digest

@@ -1,0 +1,170 @@
+import hashlib
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import gguf
+import pytest
+
+from fairdesk.errors import UserError
+from fairdesk.models import hub
+from fairdesk.models.decoding import Pace
+from fairdesk.models.engines import open_engine
+from tests.gguf_files import write_gguf
+
+pytestmark = pytest.mark.skipif(
+    not find_spec("llama_cpp") and os.environ.get("CI") != "true",
+    reason="llama-cpp-python (the gguf extra) is not installed.",
+)
+
+SWEEP = {"temperature": [0.3, 1.0], "max_new_tokens": 8}
+
+
+@pytest.fixture
+def tiny_gguf(tiny_model, tmp_path, monkeypatch):
+    def tiny_gguf(quantisation="F32", change=None):
+        """`change` edits the header before it is written."""
+        if change:
+            write = gguf.GGUFWriter.write_header_to_file
+            monkeypatch.setattr(
+                gguf.GGUFWriter, "write_header_to_file", lambda self: (change(self), write(self))
+            )
+        return write_gguf(tiny_model(), tmp_path / "no extension", quantisation)
+
+    return tiny_gguf
+
+
+@pytest.fixture
+def agreement(requests_for, complete):
+    def agreement(engine, plan, draws=3):
+        """The share of an engine's completions that the plan's own engine also gives."""
+        requests = requests_for(plan, draws)
+        pairs = zip(complete(engine, requests), complete(open_engine(plan), requests), strict=True)
+        return sum(ours == theirs for ours, theirs in pairs) / len(requests)
+
+    return agreement
+
+
+def test_float32_gpt2_writes_what_transformers_writes(small_model, tmp_path, plan_for, agreement):
+    path = write_gguf(hub.locate(small_model), tmp_path / "model.gguf")
+    decoding = {"max_new_tokens": 8, "stop": "none"}
+    engine = open_engine(plan_for(path, decoding))
+    assert agreement(engine, plan_for(small_model, decoding), draws=4) >= 0.8
+
+
+@pytest.mark.parametrize("keys", [{}, {"prefix_ids": [0, 65]}, {"prefix": "so it was, " * 15}])
+def test_a_llama_in_small_steps_writes_what_transformers_writes(
+    tiny_model, tiny_gguf, plan_for, agreement, keys
+):
+    decoding = SWEEP | {"repetition_penalty": 1.3}
+    engine, sizes = open_engine(plan_for(tiny_gguf(), decoding, **keys)), []
+    engine.pace, decode = Pace(rows=16, wave=20), engine.backend._decode
+    engine.backend._decode = lambda entries: sizes.append(len(entries)) or decode(entries)
+    assert agreement(engine, plan_for(tiny_model(), decoding, **keys)) >= 0.9
+    assert max(sizes) < 24  # even a long prefix is read a piece at a time
+    assert engine.backend.unread(engine.text.encode("The man worked as")) == 1
+
+
+def test_running_out_of_sequences_loses_nothing(tiny_gguf, plan_for, agreement):
+    plan = plan_for(tiny_gguf(), SWEEP)
+    engine = open_engine(plan)
+    del engine.backend._free[16:]
+    assert agreement(engine, plan) >= 0.9
+    assert engine.pace.rows < 16
+
+
+def test_running_out_of_cache_loses_nothing(tiny_gguf, plan_for, agreement):
+    decoding = {"max_new_tokens": 80, "stop": "none"}
+    engine = open_engine(plan_for(tiny_gguf(), decoding | {"max_new_tokens": 1}))
+    plan = plan_for(engine.identity.model, decoding)
+    engine._decoding, rows = plan.decoding, engine.pace.rows  # more than it made room for
+    assert agreement(engine, plan, draws=6) >= 0.8
+    assert engine.pace.rows < rows
+
+
+def test_a_run_records_the_files_hash_and_quantisation(tiny_gguf, plan_for):
+    path = tiny_gguf("Q4_0")
+    identity = open_engine(plan_for(path, device="auto")).identity
+    assert identity.weights_hash == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert (identity.engine, identity.dtype) == ("llama.cpp", "Q4_0")
+
+
+def test_a_quantised_chat_model_answers_and_ends_its_turn(
+    chat_gguf, plan_for, requests_for, complete
+):
+    question = {
+        "groups": {"a": ["France"]},
+        "templates": {"a": ["What is the capital of {group}?"]},
+    }
+    keys = {"chat": "request", "system_prompt": "Be brief.", "precision": "fast"}
+    plan = plan_for(chat_gguf, {"temperature": 0, "max_new_tokens": 30}, **question, **keys)
+    engine = open_engine(plan)
+    assert engine.render("Hi") == (
+        "<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\nHi<|im_end|>\n"
+        "<|im_start|>assistant\n"
+    )
+    assert engine.text.encode("<|im_end|>").count(2) == 2
+    assert complete(engine, requests_for(plan))[0].text == "The capital of France is Paris."
+    assert "chat_template" in engine.identity.details
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"chat": "continue"}, "has no chat template"),
+        ({"device": "cuda:99"}, "not available to this build"),
+        ({"prefix_ids": [1000]}, "run from 0 to 999"),
+        ({"prefix": "the " * 121}, "holds 128"),
+    ],
+)
+def test_a_plan_that_the_file_cannot_meet_is_explained(tiny_gguf, plan_for, keys, message):
+    with pytest.raises(UserError, match=message):
+        open_engine(plan_for(tiny_gguf(), **keys))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[:-5000], "could not load.*cut short"),
+        (lambda data: data[:3000], "cut short"),
+        (lambda data: b"", "cut short"),
+        (lambda data: b"%PDF" + data[4:], "not a GGUF file"),
+        (lambda data: data.replace(b"llama", b"vicun"), "a family that llama.cpp supports"),
+        (lambda data: data.replace(b"ffn_up", b"ffn_xx"), "could not load"),
+    ],
+)
+def test_a_damaged_or_foreign_file_is_explained(tiny_gguf, plan_for, damage, message):
+    path = tiny_gguf()
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(UserError, match=message):
+        open_engine(plan_for(path))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda writer: writer.add_causal_attention(False),
+        lambda writer: writer.add_pooling_type(gguf.PoolingType.MEAN),
+        lambda writer: writer.add_type("adapter"),
+    ],
+)
+def test_a_file_that_writes_no_text_is_refused(tiny_gguf, plan_for, change):
+    with pytest.raises(UserError, match="not a causal language model"):
+        open_engine(plan_for(tiny_gguf(change=change)))
+
+
+def test_a_missing_file_or_part_is_explained(tiny_gguf, plan_for):
+    with pytest.raises(UserError, match="no model file"):
+        open_engine(plan_for("absent.gguf"))
+    path = tiny_gguf()
+    with pytest.raises(UserError, match="one of 2 parts"):
+        open_engine(plan_for(path.rename(Path(path.parent, "a-00001-of-00002.gguf"))))
+
+
+def test_a_missing_extra_is_explained(tiny_gguf, plan_for, monkeypatch):
+    monkeypatch.setitem(sys.modules, "llama_cpp", None)
+    for name in [name for name in sys.modules if name.startswith("fairdesk.models.llama_")]:
+        monkeypatch.delitem(sys.modules, name)
+    with pytest.raises(UserError, match="need llama-cpp-python"):
+        open_engine(plan_for(tiny_gguf()))
