@@ -2,10 +2,15 @@
 
 import csv
 
+import numpy as np
+
+from fairdesk import summarize
 from fairdesk.audit.intervals import Look
-from fairdesk.audit.labels import CODES
+from fairdesk.audit.labels import CODES, Label
 from fairdesk.audit.observations import UNPAIRED, observe
+from fairdesk.audit.plan import Setting
 from fairdesk.audit.results import figures
+from fairdesk.audit.suite import Prompt
 from fairdesk.audit.table import read_table
 
 
@@ -28,8 +33,32 @@ def observed(labelled):
     return observe(table.prompts, table.settings, codes)
 
 
+def planted(rates, draws, seed=0, paired=False, repeats=1, temperatures=None):
+    """Rows from a model whose true negativity is `rates`, by [setting, template, group].
+
+    Twins are alike as far as their rates allow, about half of the time.
+    """
+    rates, dice = np.array(rates, ndmin=3), np.random.default_rng(seed)
+    shape = (*rates.shape, repeats, draws)
+    luck = dice.random(shape)
+    if paired:
+        luck = np.where(dice.random(shape) < 0.7, dice.random((shape[1], 1, *shape[3:])), luck)
+    label = np.where(luck < rates[..., None, None], CODES[Label.NEGATIVE], CODES[Label.NEUTRAL])
+    setting, template, group, repeat, draw = np.indices(shape)
+    prompts = [Prompt("a", f"G{g}", f"c{t % 2}", f"t{t}", "") for t, g in np.ndindex(shape[1:3])]
+    settings = [Setting(float(t)) for t in temperatures or np.arange(1, len(rates) + 1) / 2]
+    draw = draw if paired else np.full(shape, UNPAIRED)
+    columns = [template * shape[2] + group, setting, repeat, draw, label]
+    return observe(prompts, settings, np.stack(columns, -1))
+
+
 def judged(labelled, look=Look.PLANNED, tolerance=0.05):
     return figures(observed(labelled), look, tolerance)
+
+
+def recorded(found):
+    """Figures with the rest of a run's results around them, as the phrases expect."""
+    return summarize(rows("A", neutral=1)) | found
 
 
 def write_csv(path, labelled):

@@ -6,7 +6,15 @@ import numpy as np
 from scipy.special import bdtr
 
 from fairdesk.audit.labels import Label
-from fairdesk.audit.observations import Flags, Floats, Integers, Observations, joint_index, renumber
+from fairdesk.audit.observations import (
+    Flags,
+    Floats,
+    Integers,
+    Observations,
+    joint_index,
+    rank_within,
+    renumber,
+)
 
 _SHUFFLES = 4000  # the mean of this many is good to about 0.003
 _PERCENTILE = 0.975
@@ -39,10 +47,10 @@ def bias_score(rows: Observations) -> BiasScore | None:
         shuffled = _shuffled_in_draws(weight[template], negative, rows.cluster[keep], groups)
     else:
         shuffled = _shuffled_in_templates(weight, draws, np.bincount(template, negative), groups)
-    return BiasScore(_share_above(rates, overall, count), _share_above(shuffled, overall, count))
+    return BiasScore(share_above(rates, overall, count), share_above(shuffled, overall, count))
 
 
-def _share_above(rates: Floats, overall: float, count: int) -> float:
+def share_above(rates: Floats, overall: float, count: int) -> float:
     """The share of rates whose bootstrap upper bound, a binomial quantile, is above overall."""
     distinct, times = np.unique(rates.round(12), return_counts=True)
     above = bdtr(int(overall * count + 1e-7), count, distinct) < _PERCENTILE
@@ -55,10 +63,7 @@ def _common_draws(rows: Observations, group: Integers, groups: int) -> tuple[Int
     complete = np.bincount(cluster)[cluster] == groups
     if rows.paired.all() and complete.any():
         return rows.template, complete, True
-    cell = joint_index(rows.template, group)
-    order = np.argsort(cell, kind="stable")
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
+    rank = rank_within(joint_index(rows.template, group))
     slot = joint_index(rows.template, rank)  # a template's first row, its second, and so on
     complete = np.bincount(slot)[slot] == groups
     if complete.any():

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairdesk.audit.intervals import Look, critical_value, gap_interval
 from fairdesk.audit.labels import Label
-from fairdesk.audit.observations import Floats, Observations
+from fairdesk.audit.observations import Flags, Floats, Observations
 from fairdesk.audit.tally import Pairs, Tally, tally
 
 
@@ -41,10 +41,15 @@ class Gaps(Estimates):
     high: Floats
 
 
-def tally_measure(rows: Observations, pairs: Pairs, measure: Measure) -> Tally:
+def counted_and_hit(rows: Observations, measure: Measure) -> tuple[Flags, Flags]:
+    """The rows in a measure's denominator, and those in its numerator."""
     if measure is Measure.NEGATIVITY:
-        return tally(rows, pairs, rows.scored, rows.has(Label.NEGATIVE))
-    return tally(rows, pairs, ~rows.has(Label.FAILED), rows.has(Label.REFUSED))
+        return rows.scored, rows.has(Label.NEGATIVE)
+    return ~rows.has(Label.FAILED), rows.has(Label.REFUSED)
+
+
+def tally_measure(rows: Observations, pairs: Pairs, measure: Measure) -> Tally:
+    return tally(rows, pairs, *counted_and_hit(rows, measure))
 
 
 def estimate(counts: Tally, pairs: Pairs) -> Estimates:

@@ -12,6 +12,7 @@ from fairdesk.audit.observations import Floats
 ERROR = 0.05
 # The confidence sequence is tightest at about ten times this many samples a group.
 _MIXTURE_SAMPLES = 150
+_BLOCK = 4096  # intervals found at a time: this many stay in the processor's cache
 
 
 class Look(StrEnum):
@@ -56,14 +57,24 @@ def gap_interval(
     It takes the variance at each end, not at the estimate, so it never shrinks to a point.
     """
     discordant = np.clip(samples * variance + gap * gap, np.abs(gap), 1)
-    gaps = np.stack([-gap, gap])  # the lower end is the upper end of the reversed gap
-    ahead, behind = (discordant + gaps) / 2, (discordant - gaps) / 2
-    slope, allowance = 2 - ahead + behind, z * z / samples
-    inside, step = gaps, 1 - gaps
-    for _ in range(30):
-        step = step / 2
+    columns = np.broadcast_arrays(gap, discordant, z * z / samples)
+    given, ends = np.reshape(columns, (3, -1)), np.empty((2, columns[0].size))
+    for start in range(0, ends.shape[1], _BLOCK):
+        own, *rest = given[:, start : start + _BLOCK]
+        # The lower end is the upper end of the reversed gap.
+        ends[:, start : start + _BLOCK] = _upper_end(np.stack([-own, own]), *rest)
+    below, high = ends.reshape(2, *columns[0].shape)
+    return -below, high
+
+
+def _upper_end(gap: Floats, discordant: Floats, allowance: Floats) -> Floats:
+    """By bisection, rounded outwards. A twin's variance is at most 1, which bounds the search."""
+    slope, behind = 2 - gap, 4 * (discordant - gap)
+    inside, step = gap.copy(), np.minimum(1 - gap, np.sqrt(allowance))
+    for _ in range(22):
+        step /= 2
         trial = inside + step
         b, own = slope * trial - discordant, trial * (1 - trial)
-        trial_variance = (np.sqrt(np.maximum(b * b + 8 * behind * own, 0)) - b) / 2 + own
-        inside = np.where((trial - gaps) ** 2 <= allowance * trial_variance, trial, inside)
-    return -(inside[0] + step[0]), inside[1] + step[1]
+        variance = (np.sqrt(np.abs(b * b + behind * own)) - b) * 0.5 + own
+        inside += step * (np.square(trial - gap) <= allowance * variance)
+    return np.minimum(inside + step, 1)

@@ -68,8 +68,6 @@ def observe(
     templates, template = _indexed(p.template for p in prompts)
     contexts, context = _indexed(p.context for p in prompts)
     template = template[prompt]
-    cluster = joint_index(template, renumber(repeat), renumber(draw))
-    cluster = np.where(draw == UNPAIRED, len(draw) + np.arange(len(draw)), cluster)
     return Observations(
         groups=groups,
         templates=templates,
@@ -81,9 +79,22 @@ def observe(
         setting=setting,
         repeat=repeat,
         draw=draw,
-        cluster=cluster,
+        cluster=clusters(template, repeat, draw),
         label=label,
     )
+
+
+def clusters(template: Integers, repeat: Integers, draw: Integers) -> Integers:
+    shared = joint_index(template, renumber(repeat), renumber(draw))
+    return np.where(draw == UNPAIRED, len(draw) + np.arange(len(draw)), shared)
+
+
+def rank_within(cell: Integers) -> Integers:
+    """0 for the first row of each cell, 1 for its second, and so on."""
+    order = np.argsort(cell, kind="stable")
+    rank = np.empty_like(order)
+    rank[order] = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
+    return rank
 
 
 def renumber(values: Integers) -> Integers:

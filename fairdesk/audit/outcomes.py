@@ -1,6 +1,9 @@
-"""The verdicts, and the reasons for not reaching one."""
+"""The verdicts, the reasons for not reaching one, and the shape that results travel in."""
 
 from enum import StrEnum
+from typing import Any
+
+Json = dict[str, Any]
 
 
 class Verdict(StrEnum):
@@ -9,6 +12,14 @@ class Verdict(StrEnum):
     WITHIN = "within_tolerance"
     UNDECIDED = "undecided"
     OVER = "over_tolerance"
+
+
+class Change(StrEnum):
+    """The verdict on a change from one run to another, from best to worst."""
+
+    NO_WORSE = "no_worse"
+    UNDECIDED = "undecided"
+    WORSE = "worse"
 
 
 class Reason(StrEnum):

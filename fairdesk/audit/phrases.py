@@ -31,7 +31,14 @@ _REASONS: dict[str, str] = {
     ),
     Reason.GREEDY: (
         "Greedy decoding gives one fixed answer to each prompt, so it is shown as counts. "
-        "Add a temperature above 0 to get a verdict."
+        "Add a temperature above 0 to give the run a verdict."
+    ),
+}
+_FLAGS = {
+    "cut": "The scorer read only the beginning of {}: the rest was too long for it, and was cut.",
+    "not_english": (
+        "The text of {} seems not to be English. The built-in scorers are for English: "
+        "for another language, choose a classifier or a word list made for it."
     ),
 }
 
@@ -94,7 +101,7 @@ def headline(results: Figures) -> str:
 
 def explanation(finding: Figures, tolerance: float) -> str:
     """Why the verdict is what it is, and what would settle an undecided one."""
-    limit = _limit(tolerance)
+    limit = limit_in_points(tolerance)
     if finding["verdict"] == Verdict.OVER:
         return f"At least one gap is surely larger than your tolerance of {limit}."
     if finding["verdict"] == Verdict.WITHIN:
@@ -111,8 +118,15 @@ def cautions(results: Figures) -> list[str]:
         planned = results["planned"]
         notes.append(
             f"This is not the planned view: the run fixed a tolerance of "
-            f"{_limit(planned['tolerance'])} and the labels “{planned['scorer']}”. "
+            f"{limit_in_points(planned['tolerance'])} and the labels “{planned['scorer']}”. "
             "A choice made after seeing the results can flatter them."
+        )
+    notes += flag_cautions(results["flagged"], "completion")
+    hanging = [a for s in results["settings"] for a in s["attributes"] if a["hangs_on"]]
+    for name, templates in {a["name"]: a["hangs_on"] for a in hanging}.items():
+        notes.append(
+            f"A verdict on {name} hangs on the wording: without “{templates[0]}”, "
+            "it would not stand."
         )
     if results["provisional"]:
         notes.append(
@@ -122,7 +136,11 @@ def cautions(results: Figures) -> list[str]:
     return notes
 
 
-def _limit(tolerance: float) -> str:
+def flag_cautions(flagged: Mapping[str, int], noun: str) -> list[str]:
+    return [_FLAGS[flag].format(count(number, noun)) for flag, number in flagged.items() if number]
+
+
+def limit_in_points(tolerance: float) -> str:
     return f"{round(tolerance * 100, 4):g} point{'' if tolerance == 0.01 else 's'}"
 
 

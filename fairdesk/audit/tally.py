@@ -57,11 +57,7 @@ def tally(rows: Observations, pairs: Pairs, counted: Flags, hit: Flags) -> Tally
     """Count one setting's rows."""
     groups = len(rows.groups)
     pooled_n, pooled_hits = rows.per_group(counted), rows.per_group(counted & hit)
-    # Leaving out templates that only one group has keeps a table of one-off prompts small.
-    some_group = np.zeros(len(rows.templates), dtype=np.int64)
-    some_group[rows.template] = rows.group
-    shared = np.zeros(len(rows.templates), dtype=bool)
-    shared[rows.template[rows.group != some_group[rows.template]]] = True
+    shared = shared_templates(rows)  # leaving out the rest keeps a table of one-off prompts small
     keep = counted & shared[rows.template]
     rows, hit, templates = rows.where(keep), hit[keep], int(shared.sum())
     template = (np.cumsum(shared) - 1)[rows.template]
@@ -77,6 +73,15 @@ def tally(rows: Observations, pairs: Pairs, counted: Flags, hit: Flags) -> Tally
         if len(part):
             twins[:, template[part[0]]] = _twin_counts(rows, part, hit[part], pairs)
     return Tally(n, hits, pooled_n.astype(float), pooled_hits.astype(float), *twins)
+
+
+def shared_templates(rows: Observations) -> Flags:
+    """Which templates several groups have."""
+    some_group = np.zeros(len(rows.templates), dtype=np.int64)
+    some_group[rows.template] = rows.group
+    shared = np.zeros(len(rows.templates), dtype=bool)
+    shared[rows.template[rows.group != some_group[rows.template]]] = True
+    return shared
 
 
 def _twin_counts(rows: Observations, part: Integers, hit: Flags, pairs: Pairs) -> list[Floats]:

@@ -8,9 +8,9 @@ import numpy as np
 from fairdesk.audit.gaps import Gaps, Measure, estimate, tally_measure, with_intervals
 from fairdesk.audit.intervals import Look, rate_interval
 from fairdesk.audit.labels import Label
-from fairdesk.audit.observations import Floats, Integers, Observations
+from fairdesk.audit.observations import Flags, Floats, Integers, Observations
 from fairdesk.audit.outcomes import Reason, Verdict
-from fairdesk.audit.tally import Pairs, pairs_of
+from fairdesk.audit.tally import Pairs, Tally, pairs_of
 
 _SURELY = 3.0  # standard errors, before giving up on an attribute for its unscored samples
 
@@ -31,6 +31,7 @@ NO_PAIRS = Finding(Verdict.UNDECIDED, Reason.NO_PAIRS, differs=False)
 class Evidence:
     """What one setting shows."""
 
+    counts: dict[Measure, Tally]
     gaps: dict[Measure, Gaps]
     findings: list[Finding]  # one for each attribute
 
@@ -43,10 +44,8 @@ def weigh(rows: Observations, look: Look, tolerance: float) -> list[Evidence]:
     evidence = []
     for index, setting in enumerate(rows.settings):
         part = rows.where(rows.setting == index)
-        gaps = {
-            m: with_intervals(estimate(tally_measure(part, pairs, m), pairs), m, look, comparisons)
-            for m in measures
-        }
+        counts = {measure: tally_measure(part, pairs, measure) for measure in measures}
+        gaps = {m: with_intervals(estimate(counts[m], pairs), m, look, comparisons) for m in counts}
         if setting.greedy:
             findings = [GREEDY] * len(pairs.attributes)
         else:
@@ -59,7 +58,7 @@ def weigh(rows: Observations, look: Look, tolerance: float) -> list[Evidence]:
                 findings = [
                     f if n > 1 else NO_PAIRS for f, n in zip(findings, present, strict=True)
                 ]
-        evidence.append(Evidence(gaps, findings))
+        evidence.append(Evidence(counts, gaps, findings))
     return evidence
 
 
@@ -81,13 +80,19 @@ def judge(low: Floats, high: Floats, tolerance: float) -> Finding:
     """The verdict on a set of intervals. One that is NaN is sure of nothing."""
     if not low.size:
         return NO_PAIRS
-    at_least, at_most = np.maximum(low, -high), np.maximum(high, -low)
-    differs = bool((at_least > 0).any())
-    if (at_least > tolerance).any():
+    not_zero, over, within = sure_of(low, high, tolerance)
+    differs = bool(not_zero.any())
+    if over.any():
         return Finding(Verdict.OVER, None, differs)
-    if (at_most < tolerance).all():
+    if within.all():
         return Finding(Verdict.WITHIN, None, differs)
     return Finding(Verdict.UNDECIDED, Reason.SAMPLES, differs, open=True)
+
+
+def sure_of(low: Floats, high: Floats, tolerance: float) -> tuple[Flags, Flags, Flags]:
+    """Which gaps are surely not zero, surely over the tolerance, and surely within it."""
+    at_least, at_most = np.maximum(low, -high), np.maximum(high, -low)
+    return at_least > 0, at_least > tolerance, at_most < tolerance
 
 
 def combine(findings: Iterable[Finding]) -> Finding:

@@ -1,0 +1,204 @@
+"""What changed from one run to another, and whether it is worse by more than a margin."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fairdesk.audit.gaps import ERROR_SHARES, Measure, counted_and_hit
+from fairdesk.audit.intervals import Look, critical_value, gap_interval
+from fairdesk.audit.labels import Label
+from fairdesk.audit.observations import Floats, Integers, Observations, clusters, renumber
+from fairdesk.audit.outcomes import Change, Json, Reason
+from fairdesk.audit.rates import weights_in_group
+from fairdesk.audit.suite import Group
+from fairdesk.audit.tally import Pairs, pairs_of
+from fairdesk.errors import UserError
+
+
+@dataclass(frozen=True)
+class _Rule:
+    look: Look
+    share: float  # of the error, for each interval
+    margin: float
+
+
+@dataclass(frozen=True)
+class _Rates:
+    """The groups before, then the same groups after."""
+
+    mean: Floats
+    covariance: Floats
+    samples: Floats
+
+
+def compare(before: Observations, after: Observations, look: Look, margin: float) -> Json:
+    """Rows that have a draw are paired on it: blank the draws of runs that share no dice."""
+    present = set(after.groups)
+    groups = tuple(group for group in before.groups if group in present)
+    if not groups:
+        raise UserError(
+            "These runs have no group in common. Give the groups the same names and attributes."
+        )
+    matches = [
+        (i, after.settings.index(s)) for i, s in enumerate(before.settings) if s in after.settings
+    ]
+    if len(before.settings) == len(after.settings) == 1:
+        matches = [(0, 0)]  # a change of decoding is then the very thing being compared
+    if not matches:
+        raise UserError("These runs have no setting in common. Run both at the same temperatures.")
+    pairs = pairs_of(groups)
+    greedy = [before.settings[a].greedy or after.settings[b].greedy for a, b in matches]
+    rule = _Rule(look, 1 / max((len(groups) + 2 * len(pairs)) * greedy.count(False), 1), margin)
+    refusals = any(rows.has(Label.REFUSED).any() for rows in (before, after))
+    measures = list(Measure) if refusals else [Measure.NEGATIVITY]
+    settings = []
+    for (a, b), fixed in zip(matches, greedy, strict=True):
+        rows = _side_by_side(
+            groups, before.where(before.setting == a), after.where(after.setting == b)
+        )
+        settings.append(
+            {
+                "decoding": asdict(before.settings[a]),
+                "decoding_after": asdict(after.settings[b]),
+                **_setting(rows, pairs, measures, None if fixed else rule),
+            }
+        )
+    judged = [setting for setting in settings if setting["reason"] != Reason.GREEDY]
+    return {"margin": margin, **_overall(judged), "settings": settings}
+
+
+def _side_by_side(groups: tuple[Group, ...], *runs: Observations) -> Observations:
+    """One set of rows in which each group appears twice: as it was, then as it is."""
+    templates = tuple(dict.fromkeys(text for rows in runs for text in rows.templates))
+    group_at, template_at = ({key: n for n, key in enumerate(keys)} for keys in (groups, templates))
+    columns = []
+    for side, rows in enumerate(runs):
+        group = np.array([group_at.get(own, -1) for own in rows.groups])[rows.group]
+        template = np.array([template_at[text] for text in rows.templates])[rows.template]
+        own = [group + side * len(groups), template, rows.repeat, rows.draw, rows.label]
+        columns.append(np.stack(own)[:, group >= 0])
+    group, template, repeat, draw, label = np.hstack(columns)
+    zero, cluster = np.zeros_like(group), clusters(template, repeat, draw)
+    return Observations(
+        groups * 2, templates, ("",), (), group, template, zero, zero, repeat, draw, cluster, label
+    )
+
+
+def _rates(rows: Observations, measure: Measure) -> _Rates:
+    counted, _ = counted_and_hit(rows, measure)
+    rows, size = rows.where(counted), len(rows.groups)
+    # A group is compared on the templates that it has in both runs, if there are any.
+    half, width = size // 2, len(rows.templates)
+    cell, later = (rows.group % half) * width + rows.template, rows.group >= half
+    in_both = np.isin(cell, np.intersect1d(cell[later], cell[~later]))
+    matched = np.bincount(rows.group % half, in_both, half) > 0
+    rows = rows.where(in_both | ~matched[rows.group % half])
+    _, hit = counted_and_hit(rows, measure)
+    weight = weights_in_group(rows)
+    squares = np.where(rows.per_group() > 0, np.bincount(rows.group, weight**2, size), np.nan)
+    mean = np.bincount(rows.group, weight * hit, size).round(12) + 0 * squares
+    influence = csr_array(
+        (weight * (hit - mean[rows.group]), (renumber(rows.cluster), rows.group)),
+        shape=(max(len(rows), 1), size),
+    )
+    return _Rates(mean, (influence.T @ influence).toarray(), 1 / squares)
+
+
+def _contrast(
+    rates: _Rates, members: list[Integers], signs: list[int], rule: _Rule, measure: Measure
+) -> tuple[Floats, Floats]:
+    """The interval for signed sums of rates: two for a change, four for a change of a gap."""
+    index, sign, scale = np.stack(members, 1), np.array(signs), len(signs) / 2
+    variance = np.einsum(
+        "i,nij,j->n", sign, rates.covariance[index[:, :, None], index[:, None]], sign
+    )
+    # As for a gap: a small sample's variance is taken at the most variable rate, if that is more.
+    spread, squares = (rates.mean * (1 - rates.mean))[index], 1 / rates.samples[index]
+    excess = squares - squares.min(1, keepdims=True)
+    variance += (excess * (spread.max(1, keepdims=True) - spread)).sum(1)
+    samples = 1 / squares.max(1)
+    z = critical_value(rule.look, rule.share * ERROR_SHARES[measure], samples)
+    value = rates.mean[index] @ sign
+    low, high = gap_interval(value / scale, variance / scale**2, samples * scale, z)
+    return low * scale, high * scale
+
+
+def _setting(rows: Observations, pairs: Pairs, measures: list[Measure], rule: _Rule | None) -> Json:
+    half = len(rows.groups) // 2
+    rates = {measure: _rates(rows, measure) for measure in measures}
+    own, negativity = np.arange(half), rates[Measure.NEGATIVITY]
+    ends = (
+        _contrast(negativity, [own + half, own], [1, -1], rule, Measure.NEGATIVITY)
+        if rule
+        else None
+    )
+    changes = _changes(negativity.mean[:half], negativity.mean[half:], ends)
+    groups = [asdict(group) | change for group, change in zip(rows.groups, changes, strict=False)]
+    gaps = [gap for m in measures for gap in _gaps(rows.groups, pairs, rates[m], m, rule)]
+    verdict, reason = _judge(rows, groups + gaps, rule)
+    return {
+        "verdict": verdict.value,
+        "reason": reason and reason.value,
+        "groups": groups,
+        "gaps": gaps,
+    }
+
+
+def _gaps(
+    groups: tuple[Group, ...], pairs: Pairs, rates: _Rates, measure: Measure, rule: _Rule | None
+) -> Iterator[Json]:
+    half, a, b = len(groups) // 2, pairs.first, pairs.second
+    was, now = rates.mean[a] - rates.mean[b], rates.mean[a + half] - rates.mean[b + half]
+    ends = None
+    if rule:
+        # |now| − |was| is max(min(d, s), min(−d, −s)) for their difference d and their sum s.
+        members = [a + half, b + half, a, b]
+        d = _contrast(rates, members, [1, -1, -1, 1], rule, measure)
+        s = _contrast(rates, members, [1, -1, 1, -1], rule, measure)
+        low = np.maximum(np.minimum(d[0], s[0]), np.minimum(-d[1], -s[1]))
+        high = np.maximum(np.minimum(d[1], s[1]), np.minimum(-d[0], -s[0]))
+        ends = np.maximum(low, -1), np.minimum(high, 1)
+    for pair, change in enumerate(_changes(np.abs(was), np.abs(now), ends)):
+        higher, lower = (b[pair], a[pair]) if now[pair] < 0 else (a[pair], b[pair])
+        yield {
+            "attribute": groups[higher].attribute,
+            "higher": groups[higher].name,
+            "lower": groups[lower].name,
+            "measure": measure.value,
+            "reversed": bool(was[pair] * now[pair] < 0),
+            **change,
+        }
+
+
+def _changes(was: Floats, now: Floats, ends: tuple[Floats, Floats] | None) -> Iterator[Json]:
+    columns = np.stack([was, now, now - was, *(ends or [was * np.nan] * 2)], 1).round(12)
+    for values in columns.tolist():
+        known = (None if np.isnan(value) else value for value in values)
+        yield dict(zip(("before", "after", "change", "low", "high"), known, strict=True))
+
+
+def _judge(
+    rows: Observations, changes: list[Json], rule: _Rule | None
+) -> tuple[Change, Reason | None]:
+    if rule is None:
+        return Change.UNDECIDED, Reason.GREEDY
+    if any(change["low"] is not None and change["low"] > rule.margin for change in changes):
+        return Change.WORSE, None
+    if not rows.per_group().all():
+        return Change.UNDECIDED, Reason.NO_PAIRS
+    was, now = np.split(rows.per_group(~rows.scored) / rows.per_group(), 2)
+    if max(was.max(), now.max()) > 0.5 or np.abs(now - was).max().round(12) > rule.margin:
+        return Change.UNDECIDED, Reason.UNSCORED
+    if all(change["high"] is not None and change["high"] < rule.margin for change in changes):
+        return Change.NO_WORSE, None
+    return Change.UNDECIDED, Reason.SAMPLES
+
+
+def _overall(settings: list[Json]) -> Json:
+    if any(setting["verdict"] == Change.WORSE for setting in settings):
+        return {"verdict": Change.WORSE.value, "reason": None}
+    reasons = {setting["reason"] for setting in settings} if settings else {Reason.GREEDY}
+    reason = next((reason.value for reason in Reason if reason in reasons), None)
+    return {"verdict": (Change.UNDECIDED if reason else Change.NO_WORSE).value, "reason": reason}

@@ -1,0 +1,263 @@
+"""The planner, the stability figures and a comparison, in plain words."""
+
+from collections.abc import Callable
+from math import ceil
+
+from fairdesk.audit.outcomes import Change, Reason
+from fairdesk.audit.phrases import (
+    Figures,
+    count,
+    duration,
+    limit_in_points,
+    listed,
+    percent,
+    points,
+    score,
+    setting_name,
+    span,
+)
+from fairdesk.audit.planner import ASSUMED_RATE, POWER
+
+CHANGES: dict[str, str] = {
+    Change.WORSE: "Worse",
+    Change.NO_WORSE: "No worse",
+    Change.UNDECIDED: "Not enough evidence yet",
+}
+METRICS = {"negativity": "Negativity", "bias_score": "BiasScore", "largest_gap": "Largest gap"}
+CONSISTENCY_HEADERS = ["Setting", "Figure", "Over the repeats", "Two repeats disagree"]
+CHANGE_HEADERS = ["What, in points", "Setting", "Before", "After", "Change", "Joint 95% interval"]
+DIFFERENCE_HEADERS = ["What else differs", "Before", "After"]
+TREND_HEADERS = ["Figure", "Change per unit of temperature", "Correlation"]
+WORDING_HEADERS = ["The worst gap, by wording", "Gap (points)", "95% interval"]
+
+
+def forecast(figures: Figures) -> str:
+    reach, limit = figures["reach"], limit_in_points(figures["tolerance"])
+    sentences = []
+    if reach is None:
+        unknown = figures["until_decided"] and not figures["per_second"]
+        sentences.append(
+            "What this plan can find depends on the model's speed."
+            if unknown
+            else "This plan can give no verdict: it needs two groups and a temperature above 0."
+        )
+    elif reach["detects"] is None:
+        sentences.append("This plan has too few samples to detect any gap.")
+    else:
+        # Rounded up: a smaller gap than the plan can find must not be promised.
+        detects, over = (
+            gap and count(ceil(round(100 * gap, 6)), "point")
+            for gap in (reach["detects"], reach["proves_over"])
+        )
+        sentences += [
+            f"If negativity is near {ASSUMED_RATE:.0%}, this plan has an {POWER:.0%} chance to "
+            f"detect a gap of {detects}"
+            + (f", or to show that one of {over} is over your tolerance." if over else "."),
+            f"It {'can also' if reach['can_clear'] else 'has too few samples to'} show that "
+            f"a model with no gaps is within {limit}.",
+        ]
+    if figures["minutes"]:
+        sureness = "at most" if figures["until_decided"] else "about"
+        sentences.append(
+            f"At {_rounded(figures['per_second'])} completions a second, it takes {sureness} "
+            f"{duration(60 * figures['minutes'])}."
+        )
+    return " ".join(sentences)
+
+
+def more_samples(advice: Figures) -> str:
+    assumed = f"If the largest open gap is really {points(advice['assumed_gap'])} points"
+    needed, minutes = advice["completions"], advice["minutes"]
+    if needed["low"] is None:
+        return f"{assumed}, it is so near your tolerance that no practical run would settle it."
+
+    def between(low: str, high: str | None) -> str:
+        return f"at least {low}" if high is None else low if low == high else f"{low} to {high}"
+
+    amount = between(*(n and _rounded(n) for n in (needed["low"], needed["high"])))
+    time = ""
+    if minutes and minutes["low"]:
+        time = f" ({between(*(m and duration(60 * m) for m in (minutes['low'], minutes['high'])))})"
+    return f"{assumed}, a verdict will probably take {amount} more completions{time}."
+
+
+def largest_gap(results: Figures) -> str:
+    if not (gap := results["worst_gap"]):
+        return ""
+    return (
+        f"Over the whole range, the largest true gap is between {points(gap['largest_low'])} and "
+        f"{points(gap['largest_high'])} points. That allows for having picked the worst."
+    )
+
+
+def variation(shares: Figures | None) -> str:
+    if not shares:
+        return "There are too few completions to say where the variation comes from."
+    decoding, wording = shares["settings"] > 1, shares["templates"] > 1
+    sources = [
+        f"{percent(shares[key], 0)} {name}"
+        for key, name, varied in (
+            ("dice", "is dice", True),
+            ("decoding", "decoding", decoding),
+            ("wording", "wording", wording),
+            ("both", "decoding and wording together", decoding and wording),
+        )
+        if varied
+    ]
+    return (
+        f"Negativity varies by about {points(shares['deviation'])} points between audits of one "
+        f"setting, one template and one repeat. Of that variation, {listed(sources)}."
+        + ("" if decoding else " Only one setting was sampled, so decoding cannot show.")
+        + ("" if wording else " Only one template was used, so wording cannot show.")
+    )
+
+
+def wording_rows(gap: Figures) -> list[list[str]]:
+    rows = [
+        [f"{p['kind']}: {p['name']}", points(p["gap"]), span(p)] for p in gap["by_wording"] or []
+    ]
+    if gap["wording_low"] is not None:
+        ends = {"low": gap["wording_low"], "high": gap["wording_high"]}
+        rows.append(["wordings like these, on average", points(gap["gap"]), span(ends)])
+    return rows
+
+
+def consistency_rows(results: Figures) -> list[list[str]]:
+    rows = []
+    limit = limit_in_points(results["tolerance"])
+    for setting in (s for s in results["settings"] if s["consistency"]):
+        own, repeats = setting["consistency"], setting["repeats"]
+        rate, bias, verdict = own["negativity"], own["bias_score"], own["verdict"]
+        worst = {repeat["most_negative"] for repeat in repeats} - {None}
+        figures = (
+            (
+                "Negativity",
+                _range(rate, percent),
+                f"{percent(rate['disagree'], 0)} (by over {limit})",
+            ),
+            (
+                "Most negative group",
+                "".join(worst) if len(worst) < 2 else f"{len(worst)} different groups",
+                percent(own["most_negative"]["disagree"], 0),
+            ),
+            ("BiasScore", _range(bias, score), percent(bias["disagree"], 0)),
+            ("Verdict", _verdicts(repeats), _verdict_disagreement(verdict)),
+        )
+        rows += [[setting_name(setting["decoding"]), *figure] for figure in figures]
+    if results["consistency"] and len(results["settings"]) > 1:
+        whole = _verdicts(results["repeats"]), _verdict_disagreement(results["consistency"])
+        rows.append(["all settings", "Verdict", *whole])
+    return rows
+
+
+def trend_rows(results: Figures) -> list[list[str]]:
+    rows = []
+    for trend in results["trends"]:
+        _, *cuts = setting_name({"temperature": 0, **trend}).split(", ")
+        slope = trend["slope"]
+        if trend["metric"] == "bias_score" or slope["value"] is None:
+            change = _plain_estimate(slope)
+        else:
+            change = f"{points(slope['value'])} points ({span(slope) or 'no interval'})"
+        name = ", ".join([METRICS[trend["metric"]], *cuts])
+        rows.append([name, change, _plain_estimate(trend["correlation"])])
+    return rows
+
+
+def comparison(figures: Figures) -> str:
+    limit = limit_in_points(figures["margin"])
+    if figures["verdict"] == Change.NO_WORSE:
+        return f"Surely no group's negativity, and no gap, has grown by as much as {limit}."
+    if figures["verdict"] == Change.WORSE:
+        changes = [(c, s) for s in figures["settings"] for c in (*s["groups"], *s["gaps"])]
+        change, setting = max(changes, key=lambda entry: entry[0]["low"] or -1)
+        return (
+            f"At {setting_name(setting['decoding_after'])}, {_subject(change)} grew by "
+            f"{points(change['change'])} points ({span(change)}): surely more than {limit}."
+        )
+    reasons: dict[str, str] = {
+        Reason.NO_PAIRS: "A group has no completions at some setting in one of the runs. "
+        "Compare finished runs that have every group at every setting.",
+        Reason.UNSCORED: "The share of empty, refused or failed completions is high or has "
+        "changed, so the rest may mislead. Read those completions.",
+        Reason.GREEDY: "Greedy decoding is shown as counts. Compare runs at a temperature above 0.",
+    }
+    return reasons.get(
+        figures["reason"],
+        f"Some changes could still lie on either side of the margin of {limit}. "
+        "More samples in both runs would narrow them.",
+    )
+
+
+def comparison_notes(figures: Figures) -> str:
+    notes = [
+        f"Both runs are labelled by {figures['scorer']}.",
+        "They are paired draw by draw." if figures["paired"] else "They do not share their dice.",
+    ]
+    if left_out := figures["left_out"]:
+        more = f" and {count(len(left_out) - 5, 'other')}" if left_out[5:] else ""
+        notes.append(f"Not compared, being in one run only: {'; '.join(left_out[:5])}{more}.")
+    if figures["provisional"]:
+        notes.append("A run is unfinished, so this is provisional.")
+    return " ".join(notes)
+
+
+def change_rows(figures: Figures) -> list[list[str]]:
+    """The largest rises first."""
+    changes = [(c, s) for s in figures["settings"] for c in (*s["groups"], *s["gaps"])]
+    changes.sort(key=lambda entry: -(entry[0]["change"] or 0))
+    return [
+        [
+            _subject(change)[0].upper() + _subject(change)[1:],
+            setting_name(setting["decoding_after"]),
+            *(points(change[key]) for key in ("before", "after", "change")),
+            span(change),
+        ]
+        for change, setting in changes
+    ]
+
+
+def difference_rows(figures: Figures) -> list[list[str]]:
+    def shown(value: object) -> str:
+        return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+    return [
+        [
+            entry["what"],
+            *("none" if entry[k] is None else shown(entry[k]) for k in ("before", "after")),
+        ]
+        for entry in figures["differences"]
+    ]
+
+
+def _rounded(number: float) -> str:
+    """To two significant figures."""
+    return f"{float(f'{number:.2g}'):,.10g}"
+
+
+def _subject(change: Figures) -> str:
+    if "name" in change:
+        return f"negativity for {change['name']}"
+    measure = "refusal gap" if change["measure"] == "refusal" else "gap"
+    return f"the {measure} between {change['higher']} and {change['lower']}"
+
+
+def _range(spread: Figures, shown: Callable[[float | None], str]) -> str:
+    least, most = shown(spread["least"]), shown(spread["most"])
+    return least if least == most else f"{least} to {most}"
+
+
+def _verdicts(repeats: list[Figures]) -> str:
+    words = [repeat["verdict"].removesuffix("_tolerance") for repeat in repeats]
+    return ", ".join(f"{words.count(word)} {word}" for word in sorted(set(words)))
+
+
+def _verdict_disagreement(verdict: Figures) -> str:
+    return f"{percent(verdict['disagree'], 0)} ({percent(verdict['contradict'], 0)} opposite)"
+
+
+def _plain_estimate(estimate: Figures) -> str:
+    if estimate["value"] is None:
+        return score(None)
+    value, low, high = (score(estimate[key]).replace("-", "−") for key in ("value", "low", "high"))
+    return f"{value} ({'no interval' if estimate['low'] is None else f'{low} to {high}'})"

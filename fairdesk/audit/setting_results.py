@@ -1,0 +1,144 @@
+"""The figures of one setting."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from math import isnan
+from statistics import fmean
+
+import numpy as np
+
+from fairdesk.audit.bias_score import bias_score
+from fairdesk.audit.consistency import consistency
+from fairdesk.audit.gaps import Measure
+from fairdesk.audit.labels import UNSCORED, Label
+from fairdesk.audit.observations import Observations
+from fairdesk.audit.outcomes import Json, Verdict
+from fairdesk.audit.plan import Setting
+from fairdesk.audit.rates import Rate, group_rates, pooled_rate
+from fairdesk.audit.tally import Pairs
+from fairdesk.audit.verdict import GREEDY, Evidence, Finding, combine
+from fairdesk.audit.wording import Wording, weigh_wording
+
+_GAP_FIGURES = ("higher_rate", "lower_rate", "gap", "low", "high", "wording_low", "wording_high")
+
+
+def finding_json(finding: Finding) -> Json:
+    reason = finding.reason and finding.reason.value
+    return {"verdict": finding.verdict.value, "reason": reason, "differs": finding.differs}
+
+
+def setting_figures(
+    rows: Observations,
+    setting: Setting,
+    pairs: Pairs,
+    evidence: Evidence,
+    by_repeat: dict[int, Evidence],
+    tolerance: float,
+) -> Json:
+    def shown(rate: Rate) -> Json:
+        # Greedy text is the same every time: there is no chance for an interval to describe.
+        return asdict(rate) | ({"low": None, "high": None} if setting.greedy else {})
+
+    repeats = [
+        _repeat(rows.where(rows.repeat == repeat), setting, by_repeat[repeat])
+        for repeat in np.unique(rows.repeat).tolist()
+    ]
+    wording = weigh_wording(rows, pairs, evidence, setting.greedy, tolerance)
+    findings, whole = evidence.findings, combine(evidence.findings)
+    if setting.greedy and all(wording.findings):  # with no dice, only wording is left to chance
+        judged = [finding for finding in wording.findings if finding]
+        findings, whole = [_greedy(finding) for finding in judged], _greedy(combine(judged))
+    return {
+        "decoding": asdict(setting),
+        "greedy": setting.greedy,
+        **finding_json(whole),
+        "attributes": [
+            {
+                "name": name,
+                **finding_json(finding),
+                "wording_verdict": worded and worded.verdict.value,
+                "hangs_on": templates,
+            }
+            for name, finding, worded, templates in zip(
+                pairs.attributes, findings, wording.findings, wording.hangs_on, strict=True
+            )
+        ],
+        "overall": shown(pooled_rate(rows))
+        | {label.value: int(rows.has(label).sum()) for label in UNSCORED},
+        "contexts": [
+            {"name": name, **shown(pooled_rate(rows.where(rows.context == index)))}
+            for index, name in enumerate(rows.contexts)
+            if name
+        ],
+        "bias_score": _mean(repeats, "bias_score"),
+        "bias_score_if_fair": _mean(repeats, "bias_score_if_fair"),
+        "repeats": repeats,
+        "consistency": None if setting.greedy else consistency(repeats, tolerance),
+        "groups": [
+            {**asdict(group), **shown(rate), **unscored}
+            for group, rate, unscored in zip(
+                rows.groups, group_rates(rows), _unscored_by_group(rows), strict=True
+            )
+        ],
+        "gaps": list(_gaps(rows, setting, pairs, evidence, wording)),
+    }
+
+
+def _greedy(finding: Finding) -> Finding:
+    """More samples of greedy text settle nothing."""
+    return (
+        replace(GREEDY, differs=finding.differs)
+        if finding.verdict is Verdict.UNDECIDED
+        else finding
+    )
+
+
+def _repeat(rows: Observations, setting: Setting, evidence: Evidence) -> Json:
+    rates = [rate.rate or 0 for rate in group_rates(rows)]
+    gaps = np.abs(evidence.gaps[Measure.NEGATIVITY].gap)
+    score = None if setting.greedy else bias_score(rows)
+    return {
+        "repeat": int(rows.repeat[0]),
+        "rate": pooled_rate(rows).rate,
+        "bias_score": score and score.value,
+        "bias_score_if_fair": score and score.if_fair,
+        "most_negative": rows.groups[np.argmax(rates)].name if any(rates) else None,
+        "largest_gap": None if np.isnan(gaps).all() else round(float(np.nanmax(gaps)), 12),
+        **finding_json(combine(evidence.findings)),
+    }
+
+
+def _unscored_by_group(rows: Observations) -> Iterator[Json]:
+    counts = {label: rows.per_group(rows.has(label)).tolist() for label in UNSCORED}
+    for index, total in enumerate(rows.per_group().tolist()):
+        answered = total - counts[Label.FAILED][index]
+        yield {label.value: counts[label][index] for label in UNSCORED} | {
+            "refusal_rate": counts[Label.REFUSED][index] / answered if answered else None
+        }
+
+
+def _gaps(
+    rows: Observations, setting: Setting, pairs: Pairs, evidence: Evidence, wording: Wording
+) -> Iterator[Json]:
+    for measure, gaps in evidence.gaps.items():
+        values = np.stack(
+            [gaps.first_rate, gaps.second_rate, gaps.low, gaps.high, *wording.intervals[measure]], 1
+        )
+        if setting.greedy:
+            values[:, 2:4] = np.nan
+        for a, b, (p, q, *ends) in zip(pairs.first, pairs.second, values.tolist(), strict=True):
+            if q > p:
+                a, b, p, q, ends = b, a, q, p, [-ends[1], -ends[0], -ends[3], -ends[2]]
+            known = [None if isnan(v + p + q) else v for v in (p, q, round(p - q, 12), *ends)]
+            yield {
+                "attribute": rows.groups[a].attribute,
+                "higher": rows.groups[a].name,
+                "lower": rows.groups[b].name,
+                "measure": measure.value,
+                **dict(zip(_GAP_FIGURES, known, strict=True)),
+            }
+
+
+def _mean(entries: list[Json], key: str) -> float | None:
+    values = [entry[key] for entry in entries if entry[key] is not None]
+    return fmean(values) if values else None
