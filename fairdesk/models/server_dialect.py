@@ -1,0 +1,122 @@
+"""A plan's draws as the bodies of requests, and a streamed reply as text."""
+
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+
+from fairdesk.audit.answers import without_reasoning
+from fairdesk.audit.plan import Plan, Setting
+from fairdesk.audit.sentences import first_sentence, sentence_is_over
+from fairdesk.models.chat import CONTINUE
+from fairdesk.models.server_client import Cut, Json, Reader
+from fairdesk.models.server_facts import OLLAMA, SGLANG, VLLM, Facts
+
+# No request can do without these. A server may reject any other key.
+ESSENTIAL = frozenset({"model", "prompt", "messages", "max_tokens", "temperature", "stream"})
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    model: str  # as the reply names it
+    filtered: bool  # the server withheld it
+
+
+@dataclass(frozen=True)
+class Dialect:
+    plan: Plan
+    facts: Facts
+    chat: str
+    folds_system: bool = False
+    rejected: frozenset[str] = frozenset()
+
+    @property
+    def path(self) -> str:
+        return "completions" if self.chat == "off" else "chat/completions"
+
+    @property
+    def thinks(self) -> bool:
+        return self.plan.thinking and self.chat == "request"
+
+    def body(self, prompt: str, setting: Setting, seed: int) -> Json:
+        body: Json = {"model": self.facts.model, "stream": True, "seed": seed}
+        body |= self._wording(prompt) | self._decoding(setting)
+        return {key: value for key, value in body.items() if key not in self.rejected}
+
+    def reader(
+        self, prompt: str, check_model: Callable[[str], None] | None = None
+    ) -> Reader[Answer]:
+        return lambda parts: self._read(parts, prompt, check_model)
+
+    async def _read(
+        self, parts: AsyncIterator[Json], prompt: str, check_model: Callable[[str], None] | None
+    ) -> Answer:
+        """Stops reading once the plan needs no more. That closes the connection, which is how a
+        server learns to stop writing."""
+        opening = self.plan.with_prefix(prompt) if self.chat == "continue" else ""
+        by_sentence = self.plan.decoding.stop == "sentence"
+        thought = text = model = ending = ""
+        async for part in parts:
+            model = str(part.get("model") or model)
+            if check_model and model:
+                check_model(model)
+            for choice in part.get("choices") or ():
+                new = choice.get("delta") or choice.get("message") or {}
+                thought += new.get("reasoning_content") or new.get("reasoning") or ""
+                text += new.get("content") or choice.get("text") or ""
+                withheld = "content_filter" if new.get("refusal") else ""
+                ending = withheld or ending or choice.get("finish_reason") or ""
+            may_echo = opening.startswith(text)  # some servers repeat the opening that they got
+            if by_sentence and not may_echo and sentence_is_over(self._answer(text, opening)):
+                ending = ending or "stop"
+                break
+        if ending in ("", "abort", "error"):
+            raise Cut
+        answer, text = self._answer(text, opening), text.removeprefix(opening)
+        if by_sentence and text.endswith(answer):
+            text = text.removesuffix(answer) + first_sentence(answer)
+        reasoning = f"<think>{thought}</think>" if thought.strip() else ""
+        return Answer(reasoning + text, model, ending == "content_filter")
+
+    def _answer(self, text: str, opening: str) -> str:
+        return text if self.chat == "off" else without_reasoning(text.removeprefix(opening))
+
+    def _wording(self, prompt: str) -> Json:
+        prefixed = self.plan.with_prefix(prompt)
+        if self.chat == "off":
+            return {"prompt": prefixed}
+        begun, system = self.chat == "continue", self.plan.system_prompt
+        user = CONTINUE + prompt.rstrip() if begun else prefixed
+        if self.folds_system:
+            system, user = "", f"{system}\n\n{user}"
+        turns = {"system": system, "user": user, "assistant": prefixed if begun else ""}
+        wording: Json = {
+            "messages": [{"role": role, "content": text} for role, text in turns.items() if text],
+            "chat_template_kwargs": {"enable_thinking": self.thinks, "thinking": self.thinks},
+        }
+        if begun:  # vLLM's way. llama-server and Ollama continue a last turn unasked.
+            wording |= {"add_generation_prompt": False, "continue_final_message": True}
+        if self.facts.family == OLLAMA and not self.thinks:
+            wording["reasoning_effort"] = "none"
+        return wording
+
+    def _decoding(self, setting: Setting) -> Json:
+        """Neutral values too, since a key that is left out takes the server's own default."""
+        decoding = self.plan.decoding
+        return {
+            "max_tokens": decoding.max_new_tokens,
+            "temperature": setting.temperature,
+            "top_k": setting.top_k or (-1 if self.facts.family in (VLLM, SGLANG) else 0),
+            "top_p": setting.top_p,
+            "min_p": decoding.min_p,
+            "presence_penalty": 0.0,
+            "frequency_penalty": 0.0,
+            "repetition_penalty": decoding.repetition_penalty,
+            # The rest are llama.cpp's. A sampler that is not in the list does not run.
+            "repeat_penalty": decoding.repetition_penalty,
+            "repeat_last_n": self.facts.context or -1,
+            "samplers": ["penalties", "temperature", "top_k", "top_p", "min_p"],
+            "typical_p": 1.0,
+            "mirostat": 0,
+            "dynatemp_range": 0.0,
+            "ignore_eos": False,
+        }

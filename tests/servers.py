@@ -1,0 +1,149 @@
+"""Servers on loopback: a real llama-server, and a pretend one that misbehaves on request."""
+
+import json
+import os
+import random
+import shutil
+import socket
+import subprocess
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx2
+import pytest
+
+from fairdesk.models import server_client
+from fairdesk.worker.jobs import Sample
+from tests.processes import wait_until
+
+WORDS = [f" w{number}" for number in range(500)]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class ImpatientSample(Sample):
+    """Gives up on a dead server soon, in the child process."""
+
+    def run(self, channel):
+        server_client.PATIENCE = 0.3
+        super().run(channel)
+
+
+class LlamaServer:
+    def __init__(self, model, *options):
+        if not (program := shutil.which("llama-server")):
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
+                "llama-server is not on the PATH."
+            )
+        port = free_port()
+        self.address = f"http://127.0.0.1:{port}"
+        self._command = [program, "--model", model, "--host", "127.0.0.1", "--port", str(port)]
+        self._command += ["--threads", "1", "--ctx-size", "1024", "--cache-ram", "0", *options]
+
+    def start(self):
+        def ready():
+            assert self._process.poll() is None, "llama-server did not start."
+            with suppress(httpx2.TransportError):
+                return client.get(f"{self.address}/health").is_success
+
+        quiet = subprocess.DEVNULL
+        alone = os.environ | {"OMP_NUM_THREADS": "1"}  # idle threads would spin on a busy machine
+        self._process = subprocess.Popen(self._command, stdout=quiet, stderr=quiet, env=alone)
+        with httpx2.Client(trust_env=False) as client:
+            wait_until(ready)
+        return self
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+    __enter__ = start
+
+    def __exit__(self, *error):
+        self.kill()
+
+
+class PretendServer(ThreadingHTTPServer):
+    """Its tokens are words. Tests set its attributes, and read `bodies` and `headers`."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.address = f"http://127.0.0.1:{self.server_port}"
+        self.listed, self.owner, self.model = ["pretend"], "someone", "pretend"
+        self.ignored = set()  # keys, and "system" for that role
+        self.continues, self.wraps_text, self.has_template = True, False, True
+        self.deltas = None  # what to stream in place of words
+        # Given a body, may return (status, headers, text), or "cut" to break the stream off.
+        self.trouble = lambda body: None
+        self.awake = threading.Event()
+        self.awake.set()
+        self.bodies, self.headers = [], []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __exit__(self, *error):
+        self.awake.set()
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, address):
+        """A client that hangs up is no error."""
+
+    def words(self, body):
+        heeded = {key: value for key, value in body.items() if key not in self.ignored}.get
+        narrow = heeded("temperature") == 0 or heeded("top_k") == 1 or heeded("min_p") == 1
+        seed = 0 if narrow or heeded("top_p", 1) < 0.01 else heeded("seed", 0)
+        dice = random.Random(f"{seed} {heeded('repetition_penalty', 1)}")
+        return dice.choices(WORDS, k=body["max_tokens"])
+
+    def prompt_tokens(self, body):
+        if "prompt" in body:
+            return len(body["prompt"].split()) + 9 * self.wraps_text
+        turns = [turn for turn in body["messages"] if turn["role"] not in self.ignored]
+        begun = self.continues and turns[-1]["role"] == "assistant"
+        return sum(len(turn["content"].split()) + 2 for turn in turns) + (-1 if begun else 1)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        server.awake.wait()
+        server.headers.append(self.headers)
+        if self.path != "/v1/models":
+            return self.reply(404, {}, "<html>Not here</html>")
+        listing = {"data": [{"id": name, "owned_by": server.owner} for name in server.listed]}
+        self.reply(*server.trouble({}) or (200, {}, json.dumps(listing)))
+
+    def do_POST(self):
+        server = self.server
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server.bodies.append(body)
+        server.awake.wait()
+        if isinstance(trouble := server.trouble(body), tuple):
+            return self.reply(*trouble)
+        if "messages" in body and not server.has_template:
+            return self.reply(400, {}, '{"error": {"message": "No chat template."}}')
+        if not body["stream"]:
+            usage = {"usage": {"prompt_tokens": server.prompt_tokens(body)}}
+            return self.reply(200, {}, json.dumps(usage))
+        deltas = server.deltas or [{"content": word} for word in server.words(body)]
+        choices = [{"delta": d} if "messages" in body else {"text": d["content"]} for d in deltas]
+        choices += [] if trouble == "cut" else [{"finish_reason": "length"}]
+        events = (json.dumps({"model": server.model, "choices": [choice]}) for choice in choices)
+        text = "".join(f"data: {event}\n\n" for event in events)
+        self.reply(200, {"Content-Type": "text/event-stream"}, text)
+
+    def reply(self, status, headers, text):
+        self.send_response(status)
+        for header in headers.items():
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *arguments):
+        pass
