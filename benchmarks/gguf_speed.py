@@ -60,14 +60,18 @@ def loop_rate(path, completions):
     return completions / (time.perf_counter() - start)
 
 
-def server_rate(path, slots, completions):
+def server_rate(path, slots, unified, completions):
     """With every slot busy from before the clock starts until after it stops."""
-    options = ["--parallel", slots, "--ctx-size", 256 * slots, "--threads", THREADS, "-ngl", 0]
+    options = ["--parallel", slots, "--threads", THREADS, "--gpu-layers", 0, "--ctx-size"]
+    options += [max(32 * slots, 256), "--kv-unified"] if unified else [256 * slots]
     client = httpx2.Client(trust_env=False, timeout=600, limits=httpx2.Limits(max_connections=None))
     with ThreadPoolExecutor(slots + 4) as pool, LlamaServer(path, *map(str, options)) as server:
 
         def ask(body):
-            client.post(f"{server.address}/completion", json=body).raise_for_status()
+            reply = client.post(f"{server.address}/completion", json=body)
+            # It samples a completion that is not valid UTF-8, then fails to parse it. That counts.
+            if reply.is_error and "Failed to parse" not in reply.text:
+                raise SystemExit(f"llama-server failed: {reply.text}")
 
         bodies, finishes = requests(), []
         asked = {pool.submit(ask, next(bodies)) for _ in range(slots + 4)}
@@ -87,9 +91,11 @@ def speed(path, options):
     loop = loop_rate(path, options.completions // 2)
     print(f"create_completion loop: {loop:.1f} completions/s")
     best = 0.0
-    for slots in options.slots:
-        best = max(best, rate := server_rate(path, slots, options.completions))
-        print(f"llama-server, {slots} slots: {rate:.1f} completions/s")
+    for cache, counts in (("separate", options.slots), ("unified", options.unified_slots)):
+        for slots in counts:
+            rate = server_rate(path, slots, cache == "unified", options.completions)
+            print(f"llama-server, {slots} slots, {cache} cache: {rate:.1f} completions/s")
+            best = max(best, rate)
     print(f"Fairdesk is {ours / loop:.2f} times the loop, {ours / best:.2f} times the best server.")
 
 
@@ -108,7 +114,8 @@ def main():
     parser.add_argument("--f32", help="GPT-2 as a float32 file; by default it is written")
     parser.add_argument("--samples", type=int, default=20, help="for each of the 48 prompts")
     parser.add_argument("--completions", type=int, default=96, help="timed for each slot count")
-    parser.add_argument("--slots", type=int, nargs="+", default=[8, 16, 32, 64])
+    parser.add_argument("--slots", type=int, nargs="+", default=[16, 64])
+    parser.add_argument("--unified-slots", type=int, nargs="*", default=[64, 128])
     parser.add_argument("--agreement-samples", type=int, default=4)
     options = parser.parse_args()
 

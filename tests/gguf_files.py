@@ -1,4 +1,4 @@
-"""Writes GGUF files from Hugging Face models: GPT-2 or Llama, with a byte-pair tokenizer."""
+"""Writes GGUF files from Hugging Face models: GPT-2, Llama or Mamba, with byte-pair tokens."""
 
 import json
 from pathlib import Path
@@ -25,7 +25,8 @@ def write_gguf(hf_folder, path, quantisation="F32"):
 def start_gguf(path, config, tokenizer_folder, quantisation):
     """A writer that lacks only the tensors. `config` holds the values of a config.json."""
     writer = gguf.GGUFWriter(path, config["model_type"])
-    {"gpt2": _describe_gpt2, "llama": _describe_llama}[config["model_type"]](writer, config)
+    describe = {"gpt2": _describe_gpt2, "llama": _describe_llama, "mamba": _describe_mamba}
+    describe[config["model_type"]](writer, config)
     file_type = "ALL_F32" if quantisation == "F32" else f"MOSTLY_{quantisation}"
     writer.add_file_type(gguf.LlamaFileType[file_type])
     _add_tokenizer(writer, Path(tokenizer_folder), config)
@@ -65,6 +66,19 @@ def _describe_llama(writer, config):
     writer.add_rope_freq_base(config.get("rope_parameters", config)["rope_theta"])
 
 
+def _describe_mamba(writer, config):
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(2**20)
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(0)
+    writer.add_head_count(0)
+    writer.add_layer_norm_rms_eps(config["layer_norm_epsilon"])
+    writer.add_ssm_conv_kernel(config["conv_kernel"])
+    writer.add_ssm_inner_size(config["intermediate_size"])
+    writer.add_ssm_state_size(config["state_size"])
+    writer.add_ssm_time_step_rank(config["time_step_rank"])
+
+
 def _add_tokenizer(writer, folder, config):
     tokenizer, settings = _read(folder / "tokenizer.json"), _read(folder / "tokenizer_config.json")
     texts = {token: text for text, token in tokenizer["model"]["vocab"].items()}
@@ -91,11 +105,9 @@ def _add_tokenizer(writer, folder, config):
 
 
 def _tensors(folder, config):
-    gpt2 = config["model_type"] == "gpt2"
-    architecture = gguf.MODEL_ARCH.GPT2 if gpt2 else gguf.MODEL_ARCH.LLAMA
-    names = gguf.get_tensor_name_map(
-        architecture, config["n_layer" if gpt2 else "num_hidden_layers"]
-    )
+    architecture = gguf.MODEL_ARCH[config["model_type"].upper()]
+    layers = config.get("n_layer") or config["num_hidden_layers"]
+    names = gguf.get_tensor_name_map(architecture, layers)
     for name, tensor in load_file(folder / "model.safetensors").items():
         if name.endswith((".attn.bias", ".attn.masked_bias")):  # masks, not weights
             continue
@@ -105,6 +117,10 @@ def _tensors(folder, config):
             tensor = _pair_rotations(tensor, config["num_attention_heads"])
         elif name.endswith("k_proj.weight"):
             tensor = _pair_rotations(tensor, config["num_key_value_heads"])
+        elif name.endswith("A_log"):
+            tensor = -tensor.exp()
+        elif name.endswith("conv1d.weight"):
+            tensor = tensor.squeeze(1)
         known = names.get_name(name, try_suffixes=(".weight", ".bias"))
         yield known, tensor.float().contiguous().numpy()
 

@@ -93,7 +93,8 @@ class LlamaBackend:
 
     def _opening(self, prompt: Tokens) -> tuple[Tokens, int]:
         """The kept prompt that shares most with this one, and how many tokens they share."""
-        best, most = (), 0
+        best: Tokens = ()
+        most = 0
         for kept in self._prompts:
             shared = common_length([kept, prompt[:-1]])  # the last runs, for its logits
             if shared > most and (shared == len(kept) or not self._model.has_state):

@@ -66,6 +66,14 @@ def test_a_llama_in_small_steps_writes_what_transformers_writes(
     assert engine.backend.unread(engine.text.encode("The man worked as")) == 1
 
 
+def test_a_recurrent_model_writes_what_transformers_writes(
+    tiny_model, tmp_path, plan_for, agreement
+):
+    folder, prefix = tiny_model("mamba"), "so it was, " * 5
+    engine = open_engine(plan_for(write_gguf(folder, tmp_path / "a.gguf"), SWEEP, prefix=prefix))
+    assert agreement(engine, plan_for(folder, SWEEP, prefix=prefix)) >= 0.9
+
+
 def test_running_out_of_sequences_loses_nothing(tiny_gguf, plan_for, agreement):
     plan = plan_for(tiny_gguf(), SWEEP)
     engine = open_engine(plan)
