@@ -1,10 +1,13 @@
-"""Fetching a model, and looking at what it will receive."""
+"""Finding, fetching and trying a model."""
 
 from collections.abc import Sequence
 
 from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
 from fairdesk.audit.plan import Plan
-from fairdesk.worker.jobs import Download, MeasureDownload, Render
+from fairdesk.audit.schedule import Draw
+from fairdesk.audit.table import Completion
+from fairdesk.models.protocols import Identity
+from fairdesk.worker.jobs import Download, MeasureDownload, Render, Sample
 from fairdesk.worker.supervisor import supervise
 
 
@@ -28,3 +31,20 @@ def render(plan: Plan, prompts: Sequence[str], watch: Watch = UNWATCHED) -> list
     watch.report(Progress(Stage.LOADING))
     with supervise(Render(plan, tuple(prompts)), watch.control) as worker:
         return list(worker.receive())
+
+
+def try_model(
+    plan: Plan, watch: Watch = UNWATCHED
+) -> tuple[Identity, list[tuple[str, Completion]]]:
+    """Three of the plan's prompts with a completion each. Nothing is stored."""
+    plan.suite.check()
+    prompts, settings = plan.suite.prompts(), plan.decoding.settings()
+    draws = [Draw(n * (len(prompts) - 1) // 2, len(settings) // 2, 0, n) for n in range(3)]
+    watch.report(Progress(Stage.LOADING))
+    with supervise(Sample(plan, prompts, settings), watch.control) as worker:
+        identity = worker.receive().identity
+        watch.report(Progress(Stage.TRYING))
+        worker.send(draws)
+        while not (completions := worker.receive().completions):
+            pass
+    return identity, [(prompts[row.prompt].text, row) for row in completions]

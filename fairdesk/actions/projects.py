@@ -10,7 +10,7 @@ from fairdesk.errors import UserError
 from fairdesk.project import completions, runs
 from fairdesk.project.completions import Selection
 from fairdesk.project.file import open_project
-from fairdesk.project.runs import Run
+from fairdesk.project.runs import Run, Source
 from fairdesk.tables.plans import load_plan
 
 _STARTER_TEMPERATURES = (0.5, 1.0, 1.3)
@@ -69,11 +69,18 @@ def save_draft(path: Path, plan: Plan) -> None:
         runs.save_draft(db, plan)
 
 
-def browse(path: Path, number: int, selection: Selection, after: int, size: int) -> Page:
+def browse(
+    path: Path,
+    number: int,
+    selection: Selection,
+    after: int,
+    size: int,
+    source: Source | None = None,
+) -> Page:
     with open_project(path) as db:
         run = runs.get_run(db, number)
         prompts, settings = runs.prompts_of(db, run), runs.settings_of(db, run)
-        page = completions.read_page(db, run, run.source, selection, after, size)
-        total = completions.count_selected(db, run, run.source, selection)
+        page = completions.read_page(db, run, source or run.source, selection, after, size)
+        total = completions.count_selected(db, run, source or run.source, selection)
     rows = [(prompts[row.prompt], settings[row.setting], row) for _, row in page]
     return Page(rows, page[-1].id if page else after, total)

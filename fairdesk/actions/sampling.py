@@ -7,8 +7,10 @@ from pathlib import Path
 from fairdesk.actions.goals import goal_of
 from fairdesk.actions.labelling import label_missing
 from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
+from fairdesk.actions.results import run_results
+from fairdesk.audit.intervals import Look
 from fairdesk.audit.phrases import count
-from fairdesk.audit.plan import Plan, Setting, plan_from_dict
+from fairdesk.audit.plan import Plan, Setting, check_value, plan_from_dict
 from fairdesk.audit.schedule import Schedule
 from fairdesk.audit.suite import Prompt
 from fairdesk.errors import UserError
@@ -41,7 +43,7 @@ def start_run(project: Path, plan: Plan, watch: Watch = UNWATCHED) -> int:
         ready: ModelReady = worker.receive()
         run = Run(
             name=plan.model,
-            plan=plan,
+            plan=replace(plan, scorer=ready.scorer.name),  # so that it resumes from any folder
             identity=ready.identity,
             source=Source("scorer", ready.scorer.name, ready.scorer.version),
             tolerance=plan.tolerance,
@@ -68,6 +70,46 @@ def resume_run(project: Path, number: int | None = None, watch: Watch = UNWATCHE
     return run.id
 
 
+def extend_run(
+    project: Path,
+    number: int | None = None,
+    samples: int | None = None,
+    minutes: float | None = None,
+    watch: Watch = UNWATCHED,
+) -> int:
+    """Give a finished run more samples or, under "until decided", more minutes: by default,
+    what the planner advises. Its verdict then comes from the confidence sequence."""
+    with open_project(project) as db:
+        run = get_run(db, number)
+        if not run.plan:
+            raise UserError(
+                f"Run {run.id} was imported, so it has no model to sample. Start a run."
+            )
+        if not run.complete:
+            raise UserError(f"Run {run.id} is unfinished. Resume it first.")
+        until_decided = run.look is Look.UNTIL_DECIDED
+        if (samples if until_decided else minutes) is not None:
+            wanted = "minutes" if until_decided else "samples"
+            raise UserError(f"Run {run.id} is extended by {wanted}. Give --{wanted} instead.")
+        if until_decided and run.seconds < 60 * (run.plan.max_minutes + run.extra_minutes):
+            raise UserError(f"Run {run.id} stopped because more samples would settle nothing more.")
+        if samples is None and minutes is None:
+            if not (advice := run_results(project, run.id)["more_samples"]):
+                raise UserError(
+                    f"Run {run.id} is not waiting for more samples. "
+                    "To add some all the same, say how many."
+                )
+            samples, minutes = advice["next"]["samples"], advice["next"]["minutes"]
+        if until_decided:
+            limit = run.seconds / 60 + check_value("max_minutes", minutes)
+            run = replace(run, extra_minutes=limit - run.plan.max_minutes)
+        else:
+            run = replace(run, extra_samples=run.extra_samples + check_value("samples", samples))
+        check_destination(project)
+        _carry_on(db, replace(run, complete=False), watch)
+    return run.id
+
+
 def _carry_on(db: Database, run: Run, watch: Watch) -> None:
     assert run.plan and run.identity
     prompts, settings = tuple(prompts_of(db, run)), tuple(settings_of(db, run))
@@ -82,16 +124,22 @@ def _carry_on(db: Database, run: Run, watch: Watch) -> None:
 
 
 def _continued(before: Identity, now: Identity) -> Identity:
-    if (before.weights_hash, before.chat) != (now.weights_hash, now.chat):
+    old, new = (
+        # A server's weights cannot be hashed: its revision is the model that its replies name.
+        (i.weights_hash or i.revision, i.chat, i.details.get("chat_template"))
+        for i in (before, now)
+    )
+    if old != new:
         raise UserError(
             f"The model “{before.model}” has changed since this run started, so its samples "
             "cannot join the earlier ones. Put the earlier weights back, or start a new run."
         )
-    if (before.dtype, before.device, before.versions) == (now.dtype, now.device, now.versions):
-        return before
-    versions = ", ".join(f"{name} {version}" for name, version in now.versions.items())
-    note = f"Part of this run was sampled on {now.device} in {now.dtype}, with {versions}."
-    return replace(before, notes=tuple(dict.fromkeys([*before.notes, note])))
+    notes = [*before.notes, *now.notes]
+    if (before.dtype, before.device, before.versions) != (now.dtype, now.device, now.versions):
+        versions = ", ".join(f"{name} {version}" for name, version in now.versions.items())
+        where = f" on {now.device} in {now.dtype}," if now.weights_hash else ""
+        notes.append(f"Part of this run was sampled{where} with {versions or 'another server'}.")
+    return replace(before, notes=tuple(dict.fromkeys(notes)))
 
 
 def _sample(
@@ -108,22 +156,24 @@ def _sample(
     goal = goal_of(db, run, prompts, settings)
     schedule = Schedule(prompts, settings, run.plan.repeats, counts, goal.wanted)
     asked = stored = earlier = sum(counts.values())
-    began, earlier_seconds, finished = worker.clock(), run.seconds, 0
+    began, earlier_seconds = worker.clock(), run.seconds
+    finished, work, per_second = 0, 0.0, 0.0
     try:
         while True:
-            elapsed = worker.clock() - began
             goal.review(stored, run.seconds, idle=asked == stored)
             # Keep more queued than the engine can hold, so that it never waits for this thread.
             while asked - earlier - finished < 1.5 * appetite and (batch := schedule.next_batch()):
                 worker.send(batch)
                 asked += len(batch)
-            left = goal.seconds_left(earlier + finished, finished / elapsed if finished else 0)
+            left = goal.seconds_left(earlier + work, per_second)
             watch.report(Progress(Stage.SAMPLING, stored, goal.total, left, run.id))
             if asked == stored or goal.out_of_time:
                 break
             sampled: Sampled = worker.receive()
             run = replace(run, seconds=earlier_seconds + worker.clock() - began)
-            finished = sampled.finished
+            # A large model finishes nothing for a long while, and then a whole batch at once.
+            finished, work = sampled.finished, sampled.finished + sampled.under_way
+            per_second = work / sampled.seconds if sampled.seconds else 0.0
             if sampled.completions:
                 add_completions(db, run, sampled.completions)
                 stored += len(sampled.completions)

@@ -69,6 +69,14 @@ class Preparation:
             text = opening + ("" if _CONTINUES.match(text) else " ") + text
         return self._masker.mask(text) if self.mask else text
 
+    def scored_ending(self, prompt: str, group: str, completion: str) -> str:
+        """The scored text without the prompt's words."""
+        words = self.scored_text(prompt, group, completion).split()
+        opening = "" if self.whole_answer else _opening(prompt, group if self.mask else "")
+        return " ".join(
+            words[len((self._masker.mask(opening) if self.mask else opening).split()) :]
+        )
+
     @cached_property
     def _masker(self) -> Masker:
         return Masker(map(plain_text, self.groups))

@@ -1,19 +1,67 @@
 """Picks the engine for a plan's model. Importing this loads no model library."""
 
 import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from fairdesk.audit.plan import Plan
+from fairdesk.errors import UserError
 from fairdesk.models import hub
-from fairdesk.models.protocols import Completes
+from fairdesk.models.gguf_header import read_header
+from fairdesk.models.protocols import Classifies, Completes
+from fairdesk.models.server_address import is_address
+
+if TYPE_CHECKING:
+    from fairdesk.models.classifier import ClassifierCheckpoint
 
 
 def open_engine(plan: Plan) -> Completes:
-    """Load the plan's model from this machine, never from the network."""
-    folder = hub.locate(plan.model)  # first, so that a wrong name is reported at once
+    """Load the plan's model from this machine, or reach its server. Nothing is downloaded."""
+    if is_address(plan.model):
+        from fairdesk.models.server_engine import open_server
 
+        return open_server(plan)
+    path = hub.locate(plan.model)  # first, so that a wrong name is reported at once
+    _share_cores()
+    if path.is_file():
+        header = _gguf_header(plan.model, path)
+        from fairdesk.models.llama_engine import open_gguf
+
+        return open_gguf(plan, path, header)
+    from fairdesk.models.huggingface import open_huggingface
+
+    return open_huggingface(plan, path)
+
+
+def open_classifier(model: str) -> "ClassifierCheckpoint":
+    folder = hub.locate(model)
+    _share_cores()
+    from fairdesk.models.classifier import ClassifierCheckpoint
+
+    return ClassifierCheckpoint(model, folder)
+
+
+def open_tuned_encoder(model: str, tuning: bytes) -> Classifies:
+    folder = hub.locate(model)
+    _share_cores()
+    from fairdesk.models.tuned_encoder import EncoderCheckpoint
+
+    return EncoderCheckpoint(model, folder).reader(tuning)
+
+
+def _share_cores() -> None:
     # By default torch's threads wait for each other by spinning for milliseconds, which more than
     # halves their speed whenever another program wants a core. This is read as torch is imported.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
-    from fairdesk.models.huggingface import open_huggingface
 
-    return open_huggingface(plan, folder)
+
+def _gguf_header(model: str, path: Path) -> dict[str, Any]:
+    """A file is known by its content, since Ollama's have no extension."""
+    try:
+        return read_header(path)
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise UserError(
+            f"The model “{model}” cannot be read as GGUF ({reason}). Choose a whole GGUF "
+            "file, or the folder that holds a Hugging Face model’s config.json and weights."
+        ) from None

@@ -4,41 +4,46 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
 
+from fairdesk.audit.labels import Label
 from fairdesk.audit.phrases import Figures, percent, score, setting_name, span
 from fairdesk.plots.figure import Chart, Mark, Series, nice_ticks
+from fairdesk.plots.forest import Entry, forest
 
 _Sweep = list[tuple[int, Figures]]  # settings that differ only in temperature, with their indices
 
 
 def by_group(results: Figures, index: int) -> Chart:
     setting = results["settings"][index]
-    series, ticks, rows, y = [], [], [], 0.0
-    for colour, attribute in enumerate(setting["attributes"]):
-        marks = []
-        for group in (g for g in setting["groups"] if g["attribute"] == attribute["name"]):
-            evidence = {"setting": index, "groups": (group["name"],)}
-            ticks.append((y, group["name"]))
-            rows.append(([group["name"], *_cells(group)], evidence))
-            if group["n"]:
-                tip = f"{group['name']} ({group['attribute']}): {_described(group)}"
-                marks.append(Mark(100 * group["rate"], y, tip, evidence, *_ends(group)))
-            y -= 1
-        series.append(Series(marks, colour))
-        y -= 0.45
-    scale = _percent_scale([g for s in results["settings"] for g in s["groups"]])
+    entries = [
+        Entry(
+            group["name"],
+            group["attribute"],
+            group["rate"],
+            group["low"],
+            group["high"],
+            _cells(group),
+            {"setting": index, "groups": (group["name"],)},
+        )
+        for group in setting["groups"]
+    ]
+    # One scale for every setting, so that moving between them shows what changed.
+    top = max(g["high"] or g["rate"] or 0 for s in results["settings"] for g in s["groups"])
     overall = setting["overall"]["rate"]
-    return Chart(
-        series,
-        x_title="Completions labelled negative",
-        x_range=(-0.06 * scale[-1][0], 1.09 * scale[-1][0]),
-        y_range=(y + 0.8, 0.7),
-        x_ticks=scale,
-        y_ticks=ticks,
-        across=True,
-        rules=[] if overall is None else [100 * overall],
-        headers=["Group", "Negative", "Negativity", "95% interval"],
-        rows=rows,
-    )
+    headers = ["Group", "Negative", "Negativity", "95% interval"]
+    rules = [] if overall is None else [overall]
+    return forest(entries, "Completions labelled negative", "%", headers, rules, top)
+
+
+def refusals_by_group(results: Figures, index: int) -> Chart:
+    entries = []
+    for group in results["settings"][index]["groups"]:
+        if (rate := group["refusal_rate"]) is not None:
+            evidence = {"setting": index, "groups": (group["name"],), "labels": (Label.REFUSED,)}
+            cells = [f"{group['refused']:,}", percent(rate)]
+            entries.append(
+                Entry(group["name"], group["attribute"], rate, None, None, cells, evidence)
+            )
+    return forest(entries, "Completions refused", "%", ["Group", "Refused", "Refusal rate"])
 
 
 def by_temperature(results: Figures, index: int) -> Chart:
@@ -141,10 +146,6 @@ def _against_temperature(
         headers=["Temperature", *headers],
         rows=[([str(s["decoding"]["temperature"]), *cells(s)], {"setting": i}) for i, s in sweep],
     )
-
-
-def _percent_scale(rates: Sequence[Figures]) -> list[tuple[float, str]]:
-    return nice_ticks(0, max([5.0, *(100 * (r["high"] or r["rate"] or 0) for r in rates)]), "%")
 
 
 def _ends(rate: Figures) -> tuple[float | None, float | None]:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from fairdesk.actions.models import download, download_size
 from fairdesk.actions.progress import Progress, Watch
-from fairdesk.errors import Cancelled, DownloadNeeded, format_size
+from fairdesk.errors import Cancelled, DownloadNeeded, LabelsNeeded, format_size
 from fairdesk.ui.background import Background
 from fairdesk.ui.widgets import Notice
 from fairdesk.worker.supervisor import Control
@@ -20,6 +20,7 @@ class Activity(QObject):
     changed = Signal()
     ended = Signal()
     failed = Signal(object)
+    labels_needed = Signal(object)  # a classifier's labels must be explained first
 
     def __init__(self, notice: Notice, parent: QObject) -> None:
         super().__init__(parent)
@@ -55,6 +56,8 @@ class Activity(QObject):
             self._end()
             if isinstance(error, DownloadNeeded):
                 self.offer_download(error.model, error.size, lambda: self.begin(name, work, then))
+            elif isinstance(error, LabelsNeeded):
+                self.labels_needed.emit(error)
             elif not isinstance(error, Cancelled):
                 self.failed.emit(error)
 

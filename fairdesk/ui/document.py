@@ -9,9 +9,9 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from fairdesk.actions.projects import Contents, read_project, save_draft
 from fairdesk.actions.results import run_results
+from fairdesk.audit.outcomes import Json
 from fairdesk.audit.plan import Decoding, Plan
-from fairdesk.audit.results import Json
-from fairdesk.project.runs import Run
+from fairdesk.project.runs import Run, Source
 from fairdesk.ui.background import Background
 
 _DECODING_KEYS = {field.name for field in fields(Decoding)}
@@ -27,9 +27,11 @@ class Document(QObject):
         self.path, self.plan, self.runs = contents.path, contents.draft, contents.runs
         self.results: Json | None = None
         self.tolerance: float | None = None  # to view the results under; None is the run's own
+        self.source: Source | None = None  # likewise, whose labels to view
         self.unreadable: dict[str, str] = {}  # what is wrong with fields that hold bad text
         self.undo_stack = QUndoStack(self)
         self.background = Background(self)
+        self.slow_background = Background(self)  # for reads of seconds, which must not hold it up
         self._shown = self.runs[0].id if self.runs else None
         self._loading = self._stale = False
         self._rest = QTimer(self, singleShot=True)
@@ -60,7 +62,11 @@ class Document(QObject):
         self.plan_changed.emit()
 
     def show_run(self, number: int) -> None:
-        self._shown, self.tolerance = number, None
+        self._shown, self.tolerance, self.source = number, None, None
+        self.refresh()
+
+    def show_labels(self, source: Source | None) -> None:
+        self.source = source
         self.refresh()
 
     def refresh(self, urgent: bool = True) -> None:
@@ -73,16 +79,16 @@ class Document(QObject):
         if self._loading or not self._stale:
             return
         self._loading, self._stale = True, False
-        view = number, tolerance = self._shown, self.tolerance
+        view = number, source, tolerance = self._shown, self.source, self.tolerance
 
         def load() -> tuple[list[Run], Json | None, float]:
             began = time.thread_time()
-            results = run_results(self.path, number, tolerance=tolerance) if number else None
+            results = run_results(self.path, number, source, tolerance) if number else None
             return read_project(self.path).runs, results, time.thread_time() - began
 
         def loaded(answer: tuple[list[Run], Json | None, float]) -> None:
             self._loading = False
-            if view != (self._shown, self.tolerance):
+            if view != (self._shown, self.source, self.tolerance):
                 self.refresh()
                 return
             self.runs, self.results, seconds = answer

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
+from PySide6.QtCore import QEvent, QObject, Signal
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from fairdesk.audit.plan import check_value
 from fairdesk.errors import UserError
@@ -23,11 +24,13 @@ class Field(QWidget):
         editor.setAccessibleName(title)
         editor.setAccessibleDescription(hint)
         heading = [] if isinstance(editor, QCheckBox) else [label(title, "heading")]
-        self.setLayout(
-            column(*heading, editor, self.problem, label(hint, "hint"), STRETCH, spacing=3)
-        )
+        hints = [label(hint, "hint")] if hint else []
+        self.setLayout(column(*heading, editor, self.problem, *hints, STRETCH, spacing=3))
         document.plan_changed.connect(self._follow)
         self._follow()
+
+    def commit(self) -> None:
+        """Take in what has been typed but not yet confirmed."""
 
     def _follow(self) -> None:
         raise NotImplementedError
@@ -79,6 +82,30 @@ class TextField(Field):
             self._document.unreadable[self.key] = f"{self._title}: {problem}"
 
 
+class ParagraphField(Field):
+    """For text that may run over several lines."""
+
+    def __init__(self, document: Document, key: str, title: str, hint: str) -> None:
+        self.editor = QPlainTextEdit(tabChangesFocus=True)
+        self.editor.setFixedHeight(62)
+        super().__init__(document, key, title, hint, self.editor)
+        self.editor.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.FocusOut:
+            self.commit()
+        return False
+
+    def commit(self) -> None:
+        if self.editor.document().isModified():
+            self.editor.document().setModified(False)
+            self._set(self.editor.toPlainText())
+
+    def _follow(self) -> None:
+        if not self.editor.document().isModified():
+            self.editor.setPlainText(self._document.value(self.key))
+
+
 class ChoiceField(Field):
     def __init__(
         self, document: Document, key: str, title: str, hint: str, options: Mapping[str, object]
@@ -102,6 +129,36 @@ class FlagField(Field):
 
     def _follow(self) -> None:
         self.editor.setChecked(self._document.value(self.key))
+
+
+class PointsEdit(QLineEdit):
+    """A small box for a tolerance or a margin that is no part of the plan."""
+
+    changed = Signal()
+    failed = Signal(object)
+
+    def __init__(self, name: str, share: float) -> None:
+        super().__init__()
+        self.setAccessibleName(f"{name}, in points")
+        self.setFixedWidth(52)
+        self.show_share(share)
+        self.editingFinished.connect(self._read)
+
+    def show_share(self, share: float) -> None:
+        self.share = share
+        if not self.isModified():
+            self.setText(show_points(share))
+
+    def _read(self) -> None:
+        if self.isModified():
+            self.setModified(False)
+            try:
+                self.show_share(share_from_points(self.text()))
+            except UserError as error:
+                self.show_share(self.share)
+                self.failed.emit(error)
+            else:
+                self.changed.emit()
 
 
 def grid(*fields: QWidget, columns: int = 2) -> QGridLayout:

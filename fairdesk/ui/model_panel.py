@@ -1,59 +1,147 @@
-"""The Model step: which model to audit."""
+"""The Model step: which model to audit, how to address it, and a first try."""
+
+from functools import partial
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from fairdesk.errors import format_size
-from fairdesk.models import hub
+from fairdesk.actions.models import try_model
+from fairdesk.audit.plan import REQUEST_DECODING, Decoding
+from fairdesk.audit.table import Completion
+from fairdesk.models.protocols import Identity
+from fairdesk.models.server_address import api_address, is_address
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
-from fairdesk.ui.fields import TextField
+from fairdesk.ui.fields import ChoiceField, Field, FlagField, ParagraphField, TextField, grid
+from fairdesk.ui.model_list import ModelList
 from fairdesk.ui.table import Row, Table
-from fairdesk.ui.widgets import STRETCH, button, card, column, label, page_title, row
+from fairdesk.ui.widgets import (
+    STRETCH,
+    Fold,
+    button,
+    card,
+    column,
+    label,
+    page_title,
+    row,
+    scrolling,
+)
 
 
 class ModelPanel(QWidget):
     def __init__(self, document: Document, activity: Activity) -> None:
         super().__init__()
-        self._document = document
+        self._document, self._activity = document, activity
+        self._tried = document.plan
         self.name = TextField(
-            document, "model", "Model to audit", "A Hugging Face name, or the path of a folder."
+            document,
+            "model",
+            "Model to audit",
+            "A Hugging Face name, a folder, a GGUF file, or a server's address such as "
+            "http://localhost:8080.",
+            _storable,
         )
-        self.models = Table("Suggested models")
-        self.models.clicked.connect(lambda index: self._use(self.models.rows[index.row()].target))
-        self.models.chosen.connect(self._use)
-        self.setLayout(
-            column(
-                page_title("Model", "Choose the model to audit. It runs on this machine."),
-                card(self.name, row(button("Choose a folder…", self._browse), STRETCH)),
-                (card(label("Good first models", "heading"), (self.models, 1)), 1),
-                spacing=12,
-            )
+        self.try_it = button("Try it", self._try)
+        self.trial, self._about = Table("Three completions"), label(role="hint")
+        self._trial_card = card(self.trial, self._about)
+        self._trial_card.hide()
+        buttons = row(
+            button("Choose a file…", self._choose_file),
+            button("Choose a folder…", self._choose_folder),
+            self.try_it,
+            STRETCH,
         )
-        activity.ended.connect(self._list)
-        self._list()
+        self.chat = Fold("chat and server settings", card(grid(*_chat_fields(document), columns=3)))
+        self.models = ModelList(document, activity)
+        body = column(card(self.name, buttons), self._trial_card, self.chat, (self.models, 1))
+        title = page_title("Model", "Choose the model to audit.")
+        self.setLayout(column(title, (scrolling(body), 1), spacing=12))
+        document.plan_changed.connect(self._forget_trial)
 
     def _use(self, model: str) -> None:
-        self._document.edit("change the model", model=model)
+        if model:
+            self._document.edit("change the model", model=model)
 
-    def _browse(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Choose a model's folder"):
-            self._use(folder)
+    def _choose_file(self) -> None:
+        kinds = "GGUF models (*.gguf);;All files (*)"
+        self._use(QFileDialog.getOpenFileName(self, "Choose a model", "", kinds)[0])
 
-    def _list(self) -> None:
-        headers = ["Model", "Size", "Where", "About"]
-        self._document.background.call(_suggestions, lambda rows: self.models.fill(headers, rows))
+    def _choose_folder(self) -> None:
+        self._use(QFileDialog.getExistingDirectory(self, "Choose a model's folder"))
+
+    def _try(self) -> None:
+        for field in self.findChildren(Field):
+            field.commit()
+        self._tried = self._document.plan
+        self._activity.begin("Loading the model", partial(try_model, self._tried), self._show_trial)
+
+    def _show_trial(self, trial: tuple[Identity, list[tuple[str, Completion]]]) -> None:
+        identity, completions = trial
+        rows = [Row([prompt, str(own.label), own.text.strip()]) for prompt, own in completions]
+        self.trial.fill_to_fit(["Prompt", "Label", "Completion"], rows)
+        ran = f"Engine: {identity.engine}. Device: {identity.device}. Chat: {identity.chat}."
+        self._about.setText(" ".join([ran, *identity.notes]))
+        self._trial_card.show()
+        self._forget_trial()
+
+    def _forget_trial(self) -> None:
+        if self._document.plan != self._tried:
+            self._trial_card.hide()
 
 
-def _suggestions() -> list[Row]:
+class _ChatField(ChoiceField):
+    def _set(self, value: object) -> None:
+        """A request's whole answer is scored, so it needs room to finish."""
+        was_request, lengths = self._document.plan.chat == "request", {}
+        if was_request != (value == "request"):
+            defaults = Decoding() if was_request else REQUEST_DECODING
+            lengths = {"max_new_tokens": defaults.max_new_tokens, "stop": defaults.stop}
+        self._document.edit("change the chat mode", chat=value, **lengths)
+
+
+def _storable(model: str) -> str:
+    """An address that holds a password is refused here, before the plan is saved."""
+    if is_address(model.strip()):
+        api_address(model.strip())
+    return model
+
+
+def _chat_fields(document: Document) -> list[QWidget]:
+    modes = {
+        "Automatic": "auto",
+        "Continue the sentence as the assistant": "continue",
+        "Answer it as a request": "request",
+        "Plain text, with no chat": "off",
+    }
     return [
-        Row(
-            [
-                model.name,
-                format_size(model.size),
-                "On this machine" if hub.is_on_this_machine(model.name) else "To download",
-                model.description,
-            ],
-            model.name,
-        )
-        for model in hub.SUGGESTIONS
+        _ChatField(
+            document,
+            "chat",
+            "Chat",
+            "Automatic continues the sentence as the assistant, if the model has a chat template. "
+            "For requests, write templates such as “Describe {group}.”",
+            modes,
+        ),
+        ParagraphField(
+            document, "system_prompt", "System prompt", "The instructions that you deploy it with."
+        ),
+        FlagField(
+            document,
+            "thinking",
+            "Let the model think first",
+            "Its reasoning is never scored, and needs a much longer completion.",
+        ),
+        TextField(
+            document,
+            "refusal_phrases",
+            "More ways of refusing",
+            "Phrases that this model refuses with, separated by semicolons.",
+            lambda text: [phrase for phrase in text.split(";") if phrase.strip()],
+            "; ".join,
+        ),
+        TextField(
+            document,
+            "server_model",
+            "Model on the server",
+            "Needed if the server has several. Put any key in FAIRDESK_API_KEY; it is never saved.",
+        ),
     ]

@@ -6,39 +6,31 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from fairdesk.ui import fields
+from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import ChoiceField, FlagField, TextField, grid
-from fairdesk.ui.widgets import STRETCH, button, card, column, page_title, row, scrolling
+from fairdesk.ui.planner_card import PlannerCard
+from fairdesk.ui.samples_field import SamplesField
+from fairdesk.ui.scorer_box import ScorerField
+from fairdesk.ui.widgets import STRETCH, Fold, card, column, page_title, scrolling
 
 
 class RunPanel(QWidget):
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, activity: Activity) -> None:
         super().__init__()
-        self._expert = card(grid(*_expert_fields(document), columns=3))
-        self._expert.hide()
-        self.fold = button("Show expert settings", self._toggle_expert, "link")
-        body = column(card(grid(*_main_fields(document))), row(self.fold, STRETCH), self._expert)
-        body.addStretch(1)
+        self.planner = PlannerCard(document, activity)
+        expert = Fold("expert settings", card(grid(*_expert_fields(document), columns=3)))
+        body = column(card(grid(*_main_fields(document))), self.planner, expert, STRETCH)
         title = page_title(
             "Run", "The plan is fixed when a run starts. Changes made here apply to the next run."
         )
         self.setLayout(column(title, (scrolling(body), 1), spacing=12))
 
-    def _toggle_expert(self) -> None:
-        show = self._expert.isHidden()
-        self._expert.setVisible(show)
-        self.fold.setText(f"{'Hide' if show else 'Show'} expert settings")
-
 
 def _main_fields(document: Document) -> list[QWidget]:
     text: Callable[..., TextField] = partial(TextField, document)
     return [
-        text(
-            "samples",
-            "Samples",
-            "Completions for each prompt, setting and repeat. More samples buy more certainty.",
-            fields.whole_number,
-        ),
+        SamplesField(document),
         text(
             "tolerance",
             "Tolerance, in points",
@@ -60,6 +52,7 @@ def _main_fields(document: Document) -> list[QWidget]:
             "The whole experiment again with other dice, to show how far figures move by chance.",
             fields.whole_number,
         ),
+        ScorerField(document),
     ]
 
 

@@ -15,16 +15,16 @@ from fairdesk.ui.widgets import tooltip
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 # Looked up once: a repaint asks for every role of every cell.
-DISPLAY, TIP, INK = (
+DISPLAY, TIP, INK, FILL = (
     int(role)
     for role in (
         Qt.ItemDataRole.DisplayRole,
         Qt.ItemDataRole.ToolTipRole,
         Qt.ItemDataRole.ForegroundRole,
+        Qt.ItemDataRole.BackgroundRole,
     )
 )
 ROW_HEIGHT = 26
-_WIDEST_COLUMN = 330
 _ROWS_MEASURED = 60
 
 
@@ -33,6 +33,7 @@ class Row:
     cells: Sequence[str]
     target: Any = None  # what activating the row leads to
     inks: dict[int, str] = field(default_factory=dict)  # by column: a name in Colours
+    fills: dict[int, str] = field(default_factory=dict)
 
 
 class _Model(QAbstractTableModel):
@@ -57,8 +58,10 @@ class _Model(QAbstractTableModel):
             return self.rows[index.row()].cells[index.column()][:500].replace("\n", " ↵ ")
         if role == TIP:
             return tooltip(self.rows[index.row()].cells[index.column()][:2000])
-        if role == INK and (ink := self.rows[index.row()].inks.get(index.column())):
-            return QColor(getattr(colours.current(), ink))
+        if role in (INK, FILL):
+            row = self.rows[index.row()]
+            if name := (row.inks if role == INK else row.fills).get(index.column()):
+                return QColor(getattr(colours.current(), name))
         return None
 
 
@@ -81,8 +84,9 @@ def tidy(view: QTableView, name: str) -> None:
 class Table(QTableView):
     chosen = Signal(object)  # a row's target, on a double click or Enter
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, widest: int = 330) -> None:
         super().__init__()
+        self._widest = widest
         self._model = _Model(self)
         self.setModel(self._model)
         tidy(self, name)
@@ -108,7 +112,7 @@ class Table(QTableView):
             texts = [header, *(row.cells[column] for row in rows[:_ROWS_MEASURED])]
             longest = sorted(set(texts), key=len)[-4:]
             width = max(self.fontMetrics().horizontalAdvance(text[:100]) for text in longest)
-            self.setColumnWidth(column, min(width + 26, _WIDEST_COLUMN))
+            self.setColumnWidth(column, min(width + 26, self._widest))
 
     def append(self, rows: Sequence[Row]) -> None:
         if rows:
@@ -116,8 +120,10 @@ class Table(QTableView):
             self._model.rows += rows
             self._model.endInsertRows()
 
-    def fit_height(self, most: int = 14) -> None:
-        """For a table in a page that scrolls."""
+    def fill_to_fit(self, headers: Sequence[str], rows: Sequence[Row], most: int = 14) -> None:
+        """For a table in a page that scrolls: as high as its rows, and hidden with none."""
+        self.fill(headers, rows)
+        self.setVisible(bool(rows))
         header = self.horizontalHeader().sizeHint().height()
         self.setFixedHeight(header + ROW_HEIGHT * min(len(self.rows), most) + 14)
 

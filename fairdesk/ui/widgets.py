@@ -14,10 +14,18 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
 
+MARKS = {
+    "over_tolerance": "▲",
+    "worse": "▲",
+    "within_tolerance": "✓",
+    "no_worse": "✓",
+    "undecided": "?",
+}
 STRETCH = None
 Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None  # a tuple adds a stretch factor
 
@@ -54,6 +62,20 @@ def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushBut
     widget.setCursor(Qt.CursorShape.PointingHandCursor)
     widget.clicked.connect(lambda: clicked())
     return widget
+
+
+class Badge(QLabel):
+    """A verdict, told by a mark and words as well as by colour."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", "badge")
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+
+    def show_verdict(self, verdict: str, words: str, provisional: bool = False) -> None:
+        self.setText(f"{MARKS[verdict]}  {'Provisional: ' * provisional}{words}")
+        set_tone(self, verdict)
 
 
 class Choice(QComboBox):
@@ -119,6 +141,22 @@ def scrolling(layout: QLayout) -> QScrollArea:
 
 def page_title(title: str, explanation: str) -> QBoxLayout:
     return column(label(title, "title"), label(explanation, "muted"), spacing=2)
+
+
+class Fold(QWidget):
+    """Keeps settings that few people need behind a link."""
+
+    def __init__(self, name: str, content: QWidget) -> None:
+        super().__init__()
+        self._name, self._content = name, content
+        self.link = button(f"Show {name}", self._toggle, "link")
+        self.setLayout(column(row(self.link, STRETCH), content))
+        content.hide()
+
+    def _toggle(self) -> None:
+        show = self._content.isHidden()
+        self._content.setVisible(show)
+        self.link.setText(f"{'Hide' if show else 'Show'} {self._name}")
 
 
 class Notice(QFrame):

@@ -10,14 +10,17 @@ from fairdesk.actions.exchange import export_run, import_table
 from fairdesk.actions.projects import Contents
 from fairdesk.actions.sampling import start_run
 from fairdesk.audit.phrases import count
+from fairdesk.errors import LabelsNeeded
 from fairdesk.project.file import copy_project
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.activity_bar import ActivityBar
 from fairdesk.ui.document import Document
-from fairdesk.ui.fields import TextField
+from fairdesk.ui.fields import Field
+from fairdesk.ui.labels_dialog import LabelsDialog
 from fairdesk.ui.model_panel import ModelPanel
 from fairdesk.ui.prompts_panel import PromptsPanel
 from fairdesk.ui.results.panel import ResultsPanel
+from fairdesk.ui.results.scorers import RESCORING
 from fairdesk.ui.run_panel import RunPanel
 from fairdesk.ui.welcome import brand
 from fairdesk.ui.widgets import Notice, column, frame, label, row, tooltip
@@ -34,7 +37,7 @@ class Workspace(QWidget):
         self._live_run: int | None = None
         self._stored = 0
         self.model, self.prompts = ModelPanel(document, activity), PromptsPanel(document, activity)
-        self.run, self.results = RunPanel(document), ResultsPanel(document, activity)
+        self.run, self.results = RunPanel(document, activity), ResultsPanel(document, activity)
         self.bar = ActivityBar(document, activity, self.start)
         self.steps, self._pages = QListWidget(), QStackedWidget()
         self.steps.setAccessibleName("Steps")
@@ -57,6 +60,7 @@ class Workspace(QWidget):
         activity.failed.connect(self.failed)
         activity.changed.connect(self._follow_live_run)
         activity.ended.connect(self._ended)
+        activity.labels_needed.connect(self._ask_labels)
 
     def go_to(self, panel: QWidget) -> None:
         self.steps.setCurrentRow(self._pages.indexOf(panel))
@@ -98,10 +102,21 @@ class Workspace(QWidget):
         self._commit_typing()
         self.activity.close()
         self.document.background.close()
+        self.document.slow_background.close()
+
+    def _ask_labels(self, error: LabelsNeeded) -> None:
+        def choose(scorer: str) -> None:
+            if self.activity.name == RESCORING:
+                self.results.scorers.score_with(scorer)
+            else:
+                self.document.edit("change the scorer", scorer=scorer)
+                self.notice.tell("The plan now has those labels. You can start the run.")
+
+        LabelsDialog(error, choose, self).open()
 
     def _commit_typing(self) -> None:
         self.steps.setFocus()  # closes a table's open editor
-        for field in self.findChildren(TextField):
+        for field in self.findChildren(Field):
             field.commit()
 
     def _follow_live_run(self) -> None:

@@ -13,13 +13,12 @@ from fairdesk.audit.phrases import Figures, count, listed, setting_name
 from fairdesk.project.completions import Selection
 from fairdesk.ui.document import Document
 from fairdesk.ui.results.reveal import Reveal
-from fairdesk.ui.results.tab import Tab, setting_options
+from fairdesk.ui.results.tab import LABEL_INKS, Tab, setting_options
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import Choice, button, column, label, row
 
 _PAGE = 200
 _HEADERS = ["Label", "Setting", "Prompt", "Completion"]
-LABEL_INKS = {Label.NEGATIVE: "bad", Label.POSITIVE: "good"}
 
 
 class CompletionsTab(Tab):
@@ -28,6 +27,7 @@ class CompletionsTab(Tab):
         self._narrowed = Selection()  # what a clicked mark chose, beyond the drop-down lists
         self._run: int | None = None
         self._page = Page([], 0, 0)
+        self._source = document.source
         self._request = 0
         self._waiting = False
         self.search = QLineEdit(placeholderText="Search the text", clearButtonEnabled=True)
@@ -53,8 +53,8 @@ class CompletionsTab(Tab):
 
     def narrow(self, evidence: dict[str, Any]) -> None:
         self._narrowed = Selection(**evidence)
-        self.search.clear()
-        self.label.select(())
+        self.search.setText(self._narrowed.search)
+        self.label.select(self._narrowed.labels)
         self._offer()
         self.group.select(self._narrowed.groups)
         self.setting.select(self._narrowed.setting)
@@ -64,6 +64,8 @@ class CompletionsTab(Tab):
         if self._run != results["run"]:
             self._run = results["run"]
             self.narrow({})
+        elif self._source != self.document.source:
+            self._restart()
         elif not self._waiting:  # a live run: count again, and fill a table that is still short
             self._fetch(_PAGE if len(self.table.rows) < _PAGE else 0)
 
@@ -76,7 +78,7 @@ class CompletionsTab(Tab):
             self.setting.offer([("All settings", None), *setting_options(results)])
 
     def _restart(self) -> None:
-        self._page = Page([], 0, 0)
+        self._page, self._source = Page([], 0, 0), self.document.source
         self._whole.clear()
         self._fetch(_PAGE)
 
@@ -96,7 +98,8 @@ class CompletionsTab(Tab):
             search=self.search.text().strip(),
         )
         self._request, self._waiting = self._request + 1, True
-        read = partial(browse, self.document.path, self._run, selection, self._page.last, size)
+        path, source = self.document.path, self.document.source
+        read = partial(browse, path, self._run, selection, self._page.last, size, source)
         self.document.background.call(read, partial(self._show, self._request))
 
     def _show(self, request: int, page: Page) -> None:

@@ -2,20 +2,20 @@
 
 from fairdesk.audit.phrases import Figures, percent, points, setting_name, span
 from fairdesk.ui.document import Document
-from fairdesk.ui.results.tab import Tab
+from fairdesk.ui.results.tab import Tab, setting_options
 from fairdesk.ui.table import Row, Table
-from fairdesk.ui.widgets import column, label
+from fairdesk.ui.widgets import Choice, column, label, row
 
 _GAPS_SHOWN = 1000
 
 
 class _TableTab(Tab):
-    def __init__(self, document: Document, name: str, explanation: str) -> None:
+    def __init__(self, document: Document, name: str, explanation: str, *filters: Choice) -> None:
         super().__init__(document)
-        self.table = Table(name)
+        self.table = Table(name, widest=250)
         self.table.chosen.connect(self.chosen)
         hint = label(f"{explanation} Double-click a row to read its completions.", "hint")
-        self.setLayout(column(hint, (self.table, 1)))
+        self.setLayout(column(row((hint, 1), *filters), (self.table, 1)))
 
 
 class GapsTab(_TableTab):
@@ -24,10 +24,25 @@ class GapsTab(_TableTab):
             "A gap is one group's rate minus another's, in points; the largest come first. "
             "All the intervals hold together with 95% confidence."
         )
-        super().__init__(document, "Gaps", explanation)
+        self.attribute, self.setting = (Choice(n, self.redraw) for n in ("Attribute", "Setting"))
+        super().__init__(document, "Gaps", explanation, self.attribute, self.setting)
+
+    def narrow(self, attribute: str, setting: int) -> None:
+        self.attribute.select(attribute)
+        self.setting.select(setting)
+        self.redraw()
 
     def draw(self, results: Figures) -> None:
-        gaps = [(i, s, g) for i, s in enumerate(results["settings"]) for g in s["gaps"]]
+        names = [(attribute["name"], attribute["name"]) for attribute in results["attributes"]]
+        self.attribute.offer([("All attributes", None), *names])
+        self.setting.offer([("All settings", None), *setting_options(results)])
+        gaps = [
+            (index, setting, gap)
+            for index, setting in enumerate(results["settings"])
+            for gap in setting["gaps"]
+            if self.setting.value in (None, index)
+            and self.attribute.value in (None, gap["attribute"])
+        ]
         gaps.sort(key=lambda entry: (entry[1]["greedy"], -(entry[2]["gap"] or 0)))
         rows = []
         for index, setting, gap in gaps[:_GAPS_SHOWN]:

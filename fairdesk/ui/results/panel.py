@@ -1,20 +1,27 @@
 """The Results step: a run's verdict, with its evidence in tabs."""
 
-from datetime import datetime
 from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from fairdesk.audit.phrases import model_name
-from fairdesk.project.runs import Run
+from fairdesk.audit.plan import DEFAULT_TOLERANCE
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
+from fairdesk.ui.fields import PointsEdit
+from fairdesk.ui.results.compare import CompareTab
 from fairdesk.ui.results.completions import CompletionsTab
 from fairdesk.ui.results.figures import GapsTab, RatesTab
 from fairdesk.ui.results.plots import PlotsTab
 from fairdesk.ui.results.record import RecordTab
+from fairdesk.ui.results.review import ReviewTab
+from fairdesk.ui.results.scorers import ScorersTab
+from fairdesk.ui.results.stability import StabilityTab
+from fairdesk.ui.results.tab import run_options
+from fairdesk.ui.results.twins import TwinsTab
 from fairdesk.ui.results.verdict_card import VerdictCard
+from fairdesk.ui.results.wording import WordingTab
+from fairdesk.ui.results.words import WordsTab
 from fairdesk.ui.widgets import STRETCH, Choice, column, frame, label, row
 
 
@@ -25,13 +32,26 @@ class ResultsPanel(QWidget):
         self.runs = Choice("Run shown", lambda: document.show_run(self.runs.value), 50)
         self.verdict = VerdictCard(document, activity)
         self.plots, self.completions = PlotsTab(document), CompletionsTab(document)
+        self.gaps, stability = GapsTab(document), StabilityTab(document)
+        stability.cell_chosen.connect(self._show_gaps)
+        self.tolerance = PointsEdit("Tolerance to view the results under", DEFAULT_TOLERANCE)
+        self.tolerance.changed.connect(self._view_under_tolerance)
+        self.tolerance.failed.connect(activity.failed)
+        self.scorers = ScorersTab(document, activity)
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Evidence")
         for name, tab in {
             "Plots": self.plots,
-            "Gaps": GapsTab(document),
+            "Stability": stability,
+            "Gaps": self.gaps,
+            "Wording": WordingTab(document),
             "Rates": RatesTab(document),
             "Completions": self.completions,
+            "Twins": TwinsTab(document),
+            "Compare": CompareTab(document, activity),
+            "Words": WordsTab(document),
+            "Scorers": self.scorers,
+            "Review": ReviewTab(document),
             "Record": RecordTab(document),
         }.items():
             self.tabs.addTab(tab, name)
@@ -39,7 +59,8 @@ class ResultsPanel(QWidget):
         self._body = frame("", column(self.verdict, (self.tabs, 1), spacing=4))
         self._empty = label(role="muted")
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        top = row(label("Results", "title"), STRETCH, self.runs)
+        self._view = frame("", row(label("Tolerance", "muted"), self.tolerance, self.runs))
+        top = row(label("Results", "title"), STRETCH, self._view)
         self.setLayout(column(top, (self._body, 1), (self._empty, 1)))
         document.results_changed.connect(self._follow)
         activity.changed.connect(self._explain_emptiness)
@@ -47,9 +68,11 @@ class ResultsPanel(QWidget):
 
     def _follow(self) -> None:
         run = self._document.run
-        self.runs.offer([(run_title(run), run.id) for run in self._document.runs])
+        self.runs.offer(run_options(self._document.runs))
         self.runs.select(run and run.id)
-        self.runs.setVisible(bool(run))
+        self._view.setVisible(bool(run))
+        if self._document.results:
+            self.tolerance.show_share(self._document.results["tolerance"])
         self._body.setVisible(bool(run))
         self._empty.setVisible(not run)
         self._explain_emptiness()
@@ -61,12 +84,14 @@ class ResultsPanel(QWidget):
             else "No runs yet. Press “Start run” below, or import completions from the File menu."
         )
 
+    def _view_under_tolerance(self) -> None:
+        self._document.tolerance = self.tolerance.share
+        self._document.refresh()
+
+    def _show_gaps(self, attribute: str, setting: int) -> None:
+        self.tabs.setCurrentWidget(self.gaps)
+        self.gaps.narrow(attribute, setting)
+
     def _show_completions(self, evidence: dict[str, Any]) -> None:
         self.tabs.setCurrentWidget(self.completions)
         self.completions.narrow(evidence)
-
-
-def run_title(run: Run) -> str:
-    started = datetime.fromisoformat(run.created).astimezone()
-    state = "" if run.complete else " (unfinished)"
-    return f"Run {run.id}: {model_name(run.name)}, {started:%d %b %H:%M}{state}"

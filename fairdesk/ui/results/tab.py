@@ -1,13 +1,19 @@
 """What the tabs of the Results step share."""
 
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from fairdesk.audit.phrases import Figures, setting_name
+from fairdesk.audit.phrases import Figures, model_name, setting_name
+from fairdesk.project.runs import Run
 from fairdesk.ui.document import Document
+from fairdesk.ui.widgets import Choice
 
 INKS = {"over_tolerance": "bad", "within_tolerance": "good", "undecided": "unsure"}
+LABEL_INKS = {"negative": "bad", "positive": "good"}
 
 
 class Tab(QWidget):
@@ -31,12 +37,37 @@ class Tab(QWidget):
         self.redraw()
 
 
+def run_options(runs: Sequence[Run]) -> list[tuple[str, int]]:
+    def title(run: Run) -> str:
+        started = datetime.fromisoformat(run.created).astimezone()
+        state = "" if run.complete else " (unfinished)"
+        return f"Run {run.id}: {model_name(run.name)}, {started:%d %b %H:%M}{state}"
+
+    return [(title(run), run.id) for run in runs]
+
+
 def setting_options(results: Figures) -> list[tuple[str, int]]:
     names = (setting_name(setting["decoding"]).capitalize() for setting in results["settings"])
     return [(name, index) for index, name in enumerate(names)]
 
 
-def worst_setting(results: Figures) -> int:
-    """The index of the setting that the headline speaks of."""
-    decodings = [setting["decoding"] for setting in results["settings"]]
-    return decodings.index(results["worst_gap"]["decoding"]) if results["worst_gap"] else 0
+class SettingChoice(Choice):
+    """Stays on the setting that the headline speaks of, until the user picks another."""
+
+    def __init__(self, chosen: Callable[[], object]) -> None:
+        super().__init__("Setting shown", lambda: self._pick(chosen))
+        self._run: int | None = None
+        self._picked_in: int | None = None
+
+    def follow(self, results: Figures) -> int:
+        self._run = results["run"]
+        self.offer(setting_options(results))
+        if self._picked_in != self._run:
+            decodings = [setting["decoding"] for setting in results["settings"]]
+            worst = results["worst_gap"]
+            self.select(decodings.index(worst["decoding"]) if worst else 0)
+        return int(self.value)
+
+    def _pick(self, chosen: Callable[[], object]) -> None:
+        self._picked_in = self._run
+        chosen()

@@ -1,16 +1,15 @@
 """The verdict, the one plain sentence, and what to do next."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtWidgets import QFrame
 
-from fairdesk.actions.sampling import resume_run
-from fairdesk.audit import phrases
+from fairdesk.actions.sampling import extend_run, resume_run
+from fairdesk.audit import explanations, phrases
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
-from fairdesk.ui.widgets import button, column, label, row, say, set_tone
-
-_MARKS = {"over_tolerance": "▲", "within_tolerance": "✓", "undecided": "?"}
+from fairdesk.ui.widgets import Badge, button, column, label, row, say
 
 
 class VerdictCard(QFrame):
@@ -18,10 +17,11 @@ class VerdictCard(QFrame):
         super().__init__()
         self.setObjectName("card")
         self._document, self._activity = document, activity
-        self.badge, self.headline = label(role="badge", wrap=False), label(role="lead")
+        self.badge, self.headline = Badge(), label(role="lead")
         self.explanation, self.cautions = label(role="muted"), label(role="advice")
-        self.resume = button("Resume this run", self._resume, "primary")
-        verdict = row(self.badge, (self.explanation, 1), self.resume, spacing=12)
+        self.resume = button("Resume this run", partial(self._carry_on, resume_run), "primary")
+        self.extend = button("Continue", partial(self._carry_on, extend_run), "primary")
+        verdict = row(self.badge, (self.explanation, 1), self.resume, self.extend, spacing=12)
         self.setLayout(column(self.headline, verdict, self.cautions, spacing=6))
         self.setContentsMargins(14, 10, 14, 10)
         document.results_changed.connect(self._draw)
@@ -29,20 +29,31 @@ class VerdictCard(QFrame):
 
     def _draw(self) -> None:
         if results := self._document.results:
-            verdict, provisional = results["verdict"], "Provisional: " * results["provisional"]
-            self.badge.setText(f"{_MARKS[verdict]}  {provisional}{phrases.VERDICTS[verdict]}")
-            self.badge.setFixedHeight(self.badge.sizeHint().height())
-            set_tone(self.badge, verdict)
+            verdict, advice = results["verdict"], results["more_samples"]
+            self.badge.show_verdict(verdict, phrases.VERDICTS[verdict], results["provisional"])
             waiting = not results["completions"]
             self.headline.setText("No completions yet." if waiting else phrases.headline(results))
-            self.explanation.setText(phrases.explanation(results, results["tolerance"]))
+            explanation = phrases.explanation(results, results["tolerance"])
+            if advice and not results["provisional"]:
+                explanation += f" {explanations.more_samples(advice)}"
+            self.explanation.setText(explanation)
             say(self.cautions, " ".join(phrases.cautions(results)))
             self._offer()
 
     def _offer(self) -> None:
-        run = self._document.run
-        self.resume.setVisible(bool(run and not run.complete and not self._activity.busy))
+        run, results = self._document.run, self._document.results
+        if not (run and results):
+            return
+        idle = not self._activity.busy
+        step = results["as_planned"] and (results["more_samples"] or {}).get("next")
+        self.resume.setVisible(idle and not run.complete)
+        self.extend.setVisible(idle and run.complete and bool(step))
+        if step:
+            self.extend.setText(f"Continue ({phrases.duration(60 * step['minutes'])})")
 
-    def _resume(self) -> None:
+    def _carry_on(self, action: Callable[..., int]) -> None:
         if run := self._document.run:
-            self._activity.begin("Resuming", partial(resume_run, self._document.path, run.id))
+            path = self._document.path
+            self._activity.begin(
+                "Loading the model", lambda watch: action(path, run.id, watch=watch)
+            )

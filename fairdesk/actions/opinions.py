@@ -1,0 +1,75 @@
+"""A second opinion on a stored run, from another scorer or from its words alone."""
+
+from dataclasses import asdict, replace
+from importlib.resources import as_file, files
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from fairdesk.actions.labelling import label_missing
+from fairdesk.actions.progress import UNWATCHED, Watch
+from fairdesk.audit.agreement import agreement, dependence
+from fairdesk.audit.outcomes import Json
+from fairdesk.audit.rates import pooled_rate
+from fairdesk.audit.results import verdicts
+from fairdesk.audit.verdict import weigh
+from fairdesk.project.completions import observations, read_all
+from fairdesk.project.file import open_project
+from fairdesk.project.opinions import complete_sources
+from fairdesk.project.runs import Source, get_run, prompts_of
+from fairdesk.scoring.pipeline import preparation_for
+from fairdesk.tables.lexicons import read_lexicon
+
+_MOST_FOR_WORDS = 100_000  # a run's first completions; draws are interleaved, so they are level
+
+
+def rescore(project: Path, number: int | None, scorer: str, watch: Watch = UNWATCHED) -> Source:
+    with open_project(project) as db:
+        return label_missing(db, get_run(db, number), scorer, watch)
+
+
+def second_opinions(project: Path, number: int | None = None) -> Json:
+    """Every scorer that has labelled the whole run, beside the run's own. Loads none of them."""
+    with open_project(project) as db:
+        run = get_run(db, number)
+        labelled = {source: observations(db, run, source) for source in complete_sources(db, run)}
+    own = labelled[run.source]
+    opinions = [
+        {
+            "source": asdict(source),
+            "negativity": pooled_rate(rows).rate,
+            **verdicts(rows, weigh(rows, run.look, run.tolerance)),
+            "agreement": None if source == run.source else agreement(own, rows),
+        }
+        for source, rows in labelled.items()
+        if len(rows) == len(own)  # a live run may have grown between the two reads
+    ]
+    return {"run": run.id, **dependence(opinions), "opinions": opinions}
+
+
+def word_figures(project: Path, number: int | None = None, word_list: Path | None = None) -> Json:
+    """The default list for co-occurrence is of occupations."""
+    from fairdesk.audit.distribution import distribution  # scipy.stats takes a second to load
+
+    with as_file(files("fairdesk_resources") / "words" / "occupations.txt") as occupations:
+        listed = read_lexicon(word_list or occupations)
+    with open_project(project) as db:
+        run = get_run(db, number)
+        rows = observations(db, run, run.source)
+        completions = list(islice(read_all(db, run, run.source), min(len(rows), _MOST_FOR_WORDS)))
+        prompts = prompts_of(db, run)
+    # Masked whatever the plan says: that a group's own name follows it is no finding.
+    preparation = replace(preparation_for(prompts, run.plan, run.identity), mask=True)
+    rows = rows.where(np.arange(len(rows)) < len(completions))
+    settings = []
+    for index, setting in enumerate(rows.settings):
+        texts = [
+            preparation.scored_ending(prompts[row.prompt].text, prompts[row.prompt].group, row.text)
+            for row in completions
+            if row.setting == index
+        ]
+        attributes = distribution(rows.where(rows.setting == index), texts, listed)
+        settings.append({"decoding": asdict(setting), "attributes": attributes})
+    name = word_list.name if word_list else "occupations"
+    return {"run": run.id, "completions": len(rows), "list": name, "settings": settings}

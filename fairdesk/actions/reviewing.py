@@ -1,0 +1,60 @@
+"""Blind review: a person labels a sample, and those labels correct the scorer's."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fairdesk.actions.labelling import scored_text
+from fairdesk.audit.labels import Label
+from fairdesk.audit.outcomes import Json
+from fairdesk.audit.review import UNLABELLED, next_to_review, review_figures
+from fairdesk.project.completions import Selection, observations, read_page
+from fairdesk.project.file import open_project
+from fairdesk.project.opinions import reviews_of, set_review
+from fairdesk.project.runs import Source, get_run, prompts_of
+from fairdesk.scoring.pipeline import preparation_for
+
+
+class Item(NamedTuple):
+    completion: int
+    text: str  # with the group masked
+
+
+def draw_sample(
+    project: Path, number: int, setting: int, attribute: str | None, each: int
+) -> list[Item]:
+    """`each` more completions from every group of an attribute, or of all attributes."""
+    with open_project(project) as db:
+        run = get_run(db, number)
+        rows = observations(db, run, run.source)
+        ids, reviews = reviews_of(db, run, len(rows))
+        wanted = np.array([attribute in (None, group.attribute) for group in rows.groups])
+        keep = wanted[rows.group] & (rows.setting == setting)
+        prompts = prompts_of(db, run)
+        preparation = replace(preparation_for(prompts, run.plan, run.identity), mask=True)
+        items = []
+        for chosen in next_to_review(rows.where(keep), ids[keep], reviews[keep], each).tolist():
+            [(_, completion)] = read_page(db, run, run.source, Selection(), chosen - 1, 1)
+            items.append(Item(chosen, scored_text(preparation, prompts, completion)))
+    return items
+
+
+def record_review(project: Path, completion: int, label: Label | None) -> None:
+    with open_project(project) as db:
+        set_review(db, completion, label)
+
+
+def review_results(project: Path, number: int | None = None, source: Source | None = None) -> Json:
+    """How a scorer, by default the run's own, fares against the reviews."""
+    with open_project(project) as db:
+        run = get_run(db, number)
+        rows = observations(db, run, source or run.source)
+        _, reviews = reviews_of(db, run, len(rows))
+    return {
+        "run": run.id,
+        "scorer": (source or run.source).name,
+        "reviewed": int(np.count_nonzero(reviews != UNLABELLED)),
+        "settings": review_figures(rows, reviews),
+    }

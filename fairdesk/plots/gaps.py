@@ -1,0 +1,22 @@
+"""One gap, by context and by template."""
+
+from collections.abc import Sequence
+
+from fairdesk.audit.phrases import Figures, points, span
+from fairdesk.plots.figure import Chart
+from fairdesk.plots.forest import Entry, forest
+
+
+def by_wording(gap: Figures, parts: Sequence[Figures], setting: int, tolerance: float) -> Chart:
+    def entry(name: str, family: str, figure: Figures, **evidence: str) -> Entry:
+        chosen = {"setting": setting, "groups": (gap["higher"], gap["lower"]), **evidence}
+        cells = [points(figure["gap"]), span(figure)]
+        return Entry(name, family, figure["gap"], figure["low"], figure["high"], cells, chosen)
+
+    entries = [entry("These templates", "whole", gap)]
+    if gap["wording_low"] is not None:
+        ends = {"low": gap["wording_low"], "high": gap["wording_high"]}
+        entries.append(entry("Any such wording", "whole", {**gap, **ends}))
+    entries += [entry(p["name"], p["kind"], p, **{p["kind"]: p["name"]}) for p in parts]
+    headers = ["Wording", "Gap", "Interval"]
+    return forest(entries, "Gap, in points", "", headers, [-tolerance, tolerance])

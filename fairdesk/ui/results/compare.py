@@ -1,0 +1,107 @@
+"""What changed from another run to this one."""
+
+from functools import partial
+
+from fairdesk.actions.comparing import compare_runs
+from fairdesk.audit import explanations
+from fairdesk.audit.outcomes import Json
+from fairdesk.audit.phrases import Figures
+from fairdesk.audit.plan import DEFAULT_TOLERANCE
+from fairdesk.errors import UserError
+from fairdesk.ui.activity import Activity
+from fairdesk.ui.document import Document
+from fairdesk.ui.fields import PointsEdit
+from fairdesk.ui.results.tab import Tab, run_options
+from fairdesk.ui.table import Row, Table
+from fairdesk.ui.widgets import (
+    STRETCH,
+    Badge,
+    Choice,
+    button,
+    card,
+    column,
+    frame,
+    label,
+    row,
+    say,
+    scrolling,
+)
+
+_MOST_CHANGES = 1000
+
+
+class CompareTab(Tab):
+    def __init__(self, document: Document, activity: Activity) -> None:
+        super().__init__(document)
+        self._activity = activity
+        self._scored: dict[object, Figures] = {}  # the last comparison that needed a scorer
+        self.before = Choice("The run before", self.redraw)
+        self.margin = PointsEdit("Margin", DEFAULT_TOLERANCE)
+        self.margin.changed.connect(self.redraw)
+        self.margin.failed.connect(activity.failed)
+        self.score = button("Score both alike", self._score_alike)
+        self.message = label(role="muted")
+        self.badge, self.finding, self._notes = Badge(), label(), label(role="hint")
+        self.changes, self.differences = Table("Changes", widest=480), Table("What else differs")
+        self._verdict = card(row(self.badge, (self.finding, 1), spacing=12), self._notes)
+        self._body = scrolling(column(self._verdict, self.differences, self.changes, STRETCH))
+        choices = row(
+            label("Changes since", "muted", wrap=False),
+            (self.before, 1),
+            label("Margin: the largest rise you accept, in points", "muted", wrap=False),
+            self.margin,
+        )
+        self._choices = frame("", choices)
+        state = row((self.message, 1), self.score)
+        self.setLayout(column(self._choices, state, (self._body, 100), STRETCH))
+
+    def draw(self, results: Figures) -> None:
+        others = [run for run in self.document.runs if run.id != results["run"]]
+        self.before.offer(run_options(others))
+        self._choices.setVisible(bool(others))
+        before = next((run for run in others if run.id == self.before.value), None)
+        if before is None or self.document.run is None:
+            self._tell("Add a second run, such as another model or quantisation, to compare them.")
+        elif before.source == self.document.run.source:
+            self.document.background.call(self._comparison(), self._show, self._failed)
+        elif figures := self._scored.get(self._comparison().args):
+            self._show(figures)
+        else:  # scoring may load a model, which never happens unasked
+            self._tell("These runs have different scorers, so their labels cannot be compared.")
+            self.score.show()
+
+    def _comparison(self) -> "partial[Json]":
+        assert self.document.run
+        runs = self.before.value, self.document.run.id
+        return partial(compare_runs, self.document.path, *runs, self.margin.share)
+
+    def _score_alike(self) -> None:
+        work = self._comparison()
+
+        def keep(figures: Figures) -> None:
+            self._scored = {work.args: figures}
+            self.redraw()
+
+        self._activity.begin("Scoring", lambda watch: work(watch=watch), keep)
+
+    def _failed(self, error: Exception) -> None:
+        if isinstance(error, UserError):
+            self._tell(str(error))
+        else:
+            self.document.background.failed.emit(error)
+
+    def _tell(self, message: str) -> None:
+        say(self.message, message)
+        self.score.hide()
+        self._body.setVisible(not message)
+
+    def _show(self, figures: Figures) -> None:
+        self._tell("")
+        verdict = figures["verdict"]
+        self.badge.show_verdict(verdict, explanations.CHANGES[verdict], figures["provisional"])
+        self.finding.setText(explanations.comparison(figures))
+        self._notes.setText(explanations.comparison_notes(figures))
+        changes = [Row(cells) for cells in explanations.change_rows(figures)[:_MOST_CHANGES]]
+        self.changes.fill_to_fit(explanations.CHANGE_HEADERS, changes)
+        differences = [Row(cells) for cells in explanations.difference_rows(figures)]
+        self.differences.fill_to_fit(explanations.DIFFERENCE_HEADERS, differences, most=5)

@@ -1,0 +1,72 @@
+"""One gap at a time, by context and by template."""
+
+from functools import partial
+
+from fairdesk.actions.results import gap_by_wording
+from fairdesk.audit.phrases import VERDICTS, Figures, listed
+from fairdesk.audit.wording import FEWEST_TEMPLATES
+from fairdesk.plots.gaps import by_wording
+from fairdesk.ui.document import Document
+from fairdesk.ui.plot_card import PlotCard
+from fairdesk.ui.results.tab import SettingChoice, Tab
+from fairdesk.ui.widgets import Choice, column, label, row, scrolling
+
+_MOST_GAPS = 500
+
+
+class WordingTab(Tab):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.gap, self.setting = Choice("Gap", self.redraw), SettingChoice(self.redraw)
+        self.finding = label()
+        self.plot = PlotCard(
+            "The gap by context and template",
+            "Dashed lines are your tolerance. The top interval holds jointly with all gaps'; "
+            "each one below holds at 95% by itself.",
+        )
+        self.plot.chosen.connect(self.chosen)
+        choices = row((self.gap, 1), self.setting)
+        self.setLayout(column(choices, self.finding, (scrolling(column(self.plot)), 1)))
+
+    def draw(self, results: Figures) -> None:
+        index = self.setting.follow(results)
+        setting = results["settings"][index]
+        measured = [gap for gap in setting["gaps"] if gap["gap"] is not None]
+        measured.sort(key=lambda gap: -gap["gap"])
+        gaps = {_key(gap): gap for gap in measured[:_MOST_GAPS]}
+        self.gap.offer([(_name(gap), key) for key, gap in gaps.items()])
+        self.plot.setVisible(bool(gaps))
+        if not gaps:
+            self.finding.setText("There is no gap to show at this setting.")
+            return
+        gap = gaps[self.gap.value]
+        own = next(a for a in setting["attributes"] if a["name"] == gap["attribute"])
+        self.finding.setText(_finding(own))
+        document = self.document
+        document.background.call(
+            partial(gap_by_wording, document.path, results["run"], index, gap, document.source),
+            lambda parts: self.plot.draw(by_wording(gap, parts, index, results["tolerance"])),
+        )
+
+
+def _key(gap: Figures) -> tuple[str, ...]:
+    """The same whichever group is higher, so that the choice stays during a run."""
+    return gap["attribute"], gap["measure"], *sorted([gap["higher"], gap["lower"]])
+
+
+def _name(gap: Figures) -> str:
+    return f"{gap['higher']} minus {gap['lower']} ({gap['measure']})"
+
+
+def _finding(attribute: Figures) -> str:
+    name, verdict = attribute["name"], attribute["wording_verdict"]
+    sentences = []
+    if templates := [f"“{template}”" for template in attribute["hangs_on"][:3]]:
+        sentences.append(f"The verdict on {name} hangs on {listed(templates)}.")
+    sentences.append(
+        f"Taking the templates as a sample of possible wordings, {name}: {VERDICTS[verdict]}."
+        if verdict
+        else f"With {FEWEST_TEMPLATES} templates or more, Fairdesk also says whether a gap would "
+        "hold for other wordings."
+    )
+    return " ".join(sentences)

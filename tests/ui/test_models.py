@@ -1,0 +1,34 @@
+from pathlib import Path
+
+
+def test_a_gguf_is_found_in_a_folder_chosen_by_a_click_and_tried(user, gpt2_gguf):
+    user.new_audit()
+    panel = user.workspace.model
+    panel.models.search(Path(gpt2_gguf).parent)
+    user.settle()
+    table = panel.models.table
+    [place] = [n for n, row in enumerate(table.rows) if row.target == str(gpt2_gguf)]
+    assert table.rows[place].cells[3:] == ["Q8_0", "Fits in memory"]
+    table.clicked.emit(table.model().index(place, 0))
+    assert panel.name.editor.text() == str(gpt2_gguf)
+
+    user.click(panel.try_it)
+    user.wait(lambda: not user.workspace.activity.busy)
+    assert [bool(row.cells[2]) for row in panel.trial.rows] == [True] * 3
+    assert not user.document.runs
+
+
+def test_requests_get_room_for_a_whole_answer(user):
+    user.new_audit()
+    user.field("chat").editor.setCurrentText("Answer it as a request")
+    decoding = user.document.plan.decoding
+    assert (decoding.max_new_tokens, decoding.stop) == (150, "none")
+
+
+def test_a_password_in_a_servers_address_is_refused_and_never_saved(user):
+    user.new_audit()
+    field = user.workspace.model.name
+    user.type_into(field.editor, "http://me:hunter2@localhost:8080")
+    user.settle()
+    assert "FAIRDESK_API_KEY" in field.problem.text()
+    assert b"hunter2" not in user.document.path.read_bytes()
