@@ -10,6 +10,8 @@ from fairdesk.worker.supervisor import Control
 class Stage(StrEnum):
     DOWNLOADING = "Downloading"
     LOADING = "Loading the model"
+    TRYING = "Trying the model"
+    TIMING = "Timing the model"
     SAMPLING = "Sampling"
     SCORING = "Scoring"
 

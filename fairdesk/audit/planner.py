@@ -96,7 +96,7 @@ def further_completions(outlook: Outlook, look: Look, tolerance: float) -> Float
     for index in np.unique(cell):
         own = index % len(groups)
         decided = over[..., attribute == own].any(2) | within[..., cell == index].all(2)
-        total += groups[own] * counts[np.where(decided.any(1), decided.argmax(1), -1)]
+        total += groups[own] * counts[np.where(np.any(decided, 1), np.argmax(decided, 1), -1)]
     return total
 
 

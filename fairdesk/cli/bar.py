@@ -26,7 +26,7 @@ class Bar:
                 total=progress.total,
                 unit="B" if downloading else " texts",
                 unit_scale=downloading,
-                bar_format="{desc}…" if progress.stage is Stage.LOADING else None,
+                bar_format="{desc}…" if progress.stage in (Stage.LOADING, Stage.TIMING) else None,
                 mininterval=0.2 if sys.stderr.isatty() else 15,  # spare a log file
                 smoothing=0,
                 leave=False,

@@ -1,0 +1,106 @@
+"""Two runs side by side."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from fairdesk.actions.labelling import label_missing
+from fairdesk.actions.progress import UNWATCHED, Watch
+from fairdesk.audit.compare import compare
+from fairdesk.audit.intervals import Look
+from fairdesk.audit.outcomes import Json
+from fairdesk.audit.phrases import setting_name
+from fairdesk.audit.plan import DEFAULT_TOLERANCE, Setting
+from fairdesk.errors import UserError
+from fairdesk.project.completions import observations
+from fairdesk.project.file import open_project
+from fairdesk.project.runs import IMPORTED_LABELS, Run, get_run, settings_of
+from fairdesk.project.twins import Side, Twin, read_twins
+
+
+@dataclass(frozen=True)
+class Twins:
+    rows: list[Twin]
+    total: int
+    unlike: int  # how many have different labels
+
+
+def compare_runs(
+    project: Path,
+    before: int,
+    after: int,
+    margin: float = DEFAULT_TOLERANCE,
+    scorer: str | None = None,
+    watch: Watch = UNWATCHED,
+) -> Json:
+    if not 0 < margin < 1:
+        raise UserError(f"The margin cannot be {margin}. Give a share such as 0.05, for 5 points.")
+    with open_project(project) as db:
+        runs = get_run(db, before), get_run(db, after)
+        # One yardstick for both: a change of scorer is no change in the model.
+        if not scorer and runs[0].source != runs[1].source:
+            scorer = next(run.source.name for run in runs[::-1] if run.source != IMPORTED_LABELS)
+        sources = [label_missing(db, run, scorer, watch) if scorer else run.source for run in runs]
+        # Independent dice depend on the setting too.
+        settings = [set(settings_of(db, run)) for run in runs]
+        paired = share_dice(*runs) and (runs[0].paired or bool(settings[0] & settings[1]))
+        was, now = (
+            observations(db, run, source, keep_draws=paired)
+            for run, source in zip(runs, sources, strict=True)
+        )
+    if not paired:  # each run's own twins stay together, apart from the other run's
+        now.repeat[:] += was.repeat.max(initial=0) + 1
+    planned = all(run.look is Look.PLANNED for run in runs)
+    figures = compare(was, now, Look.PLANNED if planned else Look.UNPLANNED, margin)
+    return {
+        "before": runs[0].id,
+        "after": runs[1].id,
+        "scorer": sources[0].name,
+        "paired": paired,
+        "provisional": not all(run.complete for run in runs),
+        **figures,
+        "differences": list(_differences(_described(runs[0]), _described(runs[1]), "")),
+        "left_out": [
+            *(group.name for group in sorted(set(was.groups) ^ set(now.groups), key=str)),
+            *_settings_left_out(was.settings, now.settings),
+        ],
+    }
+
+
+def share_dice(first: Run, second: Run) -> bool:
+    """Whether rows of the two runs with the same template, repeat and draw may be twins."""
+    if first.plan and second.plan and first.identity and second.identity:
+        alike = first.plan.seed == second.plan.seed and first.plan.pairing == second.plan.pairing
+        return alike and first.identity.paired and second.identity.paired
+    return first.paired and second.paired
+
+
+def twins(project: Path, left: Side, right: Side, most: int) -> Twins:
+    """The same draws for two groups, or two runs. Those with different labels come first."""
+    with open_project(project) as db:
+        runs = get_run(db, left.run), get_run(db, right.run)
+        same_group = left.group == right.group and left.setting == right.setting
+        if not (share_dice(*runs) and (runs[0].paired or same_group)):
+            return Twins([], 0, 0)
+        return Twins(*read_twins(db, (runs[0], left), (runs[1], right), most))
+
+
+def _settings_left_out(was: tuple[Setting, ...], now: tuple[Setting, ...]) -> list[str]:
+    unmatched = set() if len(was) == len(now) == 1 else set(was) ^ set(now)
+    return [setting_name(asdict(setting)) for setting in sorted(unmatched)]
+
+
+def _described(run: Run) -> Json:
+    identity = asdict(run.identity) if run.identity else {}
+    identity.pop("model", None)  # the plan names it
+    plan = run.plan.to_dict() if run.plan else {"table": run.name}
+    return {"plan": plan | {"extra_samples": run.extra_samples}, "model": identity}
+
+
+def _differences(was: Json, now: Json, path: str) -> Iterator[Json]:
+    for key in was | now:
+        before, after = was.get(key), now.get(key)
+        if isinstance(before, dict) and isinstance(after, dict):
+            yield from _differences(before, after, f"{path}{key}.")
+        elif before != after:
+            yield {"what": path + key, "before": before, "after": after}

@@ -1,0 +1,67 @@
+"""What a plan can find, and how long it will take."""
+
+from dataclasses import asdict
+
+from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
+from fairdesk.audit.intervals import Look
+from fairdesk.audit.outcomes import Json
+from fairdesk.audit.plan import Plan
+from fairdesk.audit.planner import reach
+from fairdesk.audit.schedule import Schedule, planned_count
+from fairdesk.audit.tally import pairs_of
+from fairdesk.worker.jobs import ModelReady, Sample
+from fairdesk.worker.supervisor import supervise
+
+_TRIAL_SECONDS = 12
+_LONGEST_TRIAL_SECONDS = 90
+
+
+def speed_trial(plan: Plan, watch: Watch = UNWATCHED) -> float:
+    """Completions per second, on the plan's own draws. Nothing is stored."""
+    plan.suite.check()
+    prompts, settings = plan.suite.prompts(), plan.decoding.settings()
+    schedule = Schedule(prompts, settings, plan.repeats, {}, lambda *draw: True)
+    watch.report(Progress(Stage.LOADING))
+    with supervise(Sample(plan, prompts, settings), watch.control) as worker:
+        ready: ModelReady = worker.receive()
+        began, asked, finished, warm = worker.clock(), 0, 0, (0.0, 0)
+        seconds = 0.0
+        while not finished or seconds < _LONGEST_TRIAL_SECONDS:
+            while asked - finished < 1.5 * ready.appetite and (batch := schedule.next_batch()):
+                worker.send(batch)
+                asked += len(batch)
+            if finished == asked:  # a greedy plan can be over that soon
+                break
+            watch.report(Progress(Stage.TIMING))
+            finished, seconds = worker.receive().finished, worker.clock() - began
+            # The first completions wait for the engine to fill, which a long run does only once.
+            if not warm[1] and finished >= ready.appetite / 2:
+                warm = seconds, finished
+            if warm[1] and finished - warm[1] >= ready.appetite and seconds > _TRIAL_SECONDS:
+                return float(finished - warm[1]) / (seconds - warm[0])
+    return finished / seconds
+
+
+def forecast(plan: Plan, per_second: float | None = None) -> Json:
+    """Without a speed, the time is unknown, and so is the reach of "until decided"."""
+    prompts, settings = len(plan.suite.prompts()), plan.decoding.settings()
+    sampled = sum(not setting.greedy for setting in settings)
+    comparisons = len(pairs_of(plan.suite.groups)) * sampled
+    completions: int | None
+    if isinstance(plan.samples, int):
+        look, draws = Look.PLANNED, plan.samples * plan.repeats
+        completions = planned_count(prompts, settings, plan.repeats, plan.samples)
+    else:
+        completions = int(60 * plan.max_minutes * per_second) if per_second else None
+        look, draws = Look.UNTIL_DECIDED, (completions or 0) // max(prompts * sampled, 1)
+    samples = max(draws, 1) * len(plan.suite.templates)
+    known = completions is not None and comparisons
+    found = reach(samples, comparisons, look, plan.tolerance) if known else None
+    return {
+        "completions": completions,
+        "per_second": per_second,
+        "minutes": completions / per_second / 60 if completions and per_second else None,
+        "until_decided": look is Look.UNTIL_DECIDED,
+        "tolerance": plan.tolerance,
+        "reach": found and asdict(found),
+    }

@@ -1,0 +1,64 @@
+"""Completions that were sampled with the same dice."""
+
+from dataclasses import astuple, dataclass
+from typing import NamedTuple
+
+from sqlite_utils import Database
+
+from fairdesk.audit.plan import Setting
+from fairdesk.project.runs import Run, Source, source_id
+
+
+@dataclass(frozen=True)
+class Side:
+    run: int
+    group: str
+    setting: Setting
+    source: Source | None = None  # by default, the run's own labels
+
+
+class Twin(NamedTuple):
+    template: str
+    left_text: str
+    left_label: str
+    right_text: str
+    right_label: str
+
+
+# A group that two attributes list has each draw twice.
+_SIDE = """SELECT template, repeat, draw, c.text, label FROM settings s
+           CROSS JOIN prompts p ON p.run = s.run
+           CROSS JOIN completions c
+           ON c.run = s.run AND prompt = p.position AND setting = s.position
+           CROSS JOIN labels ON completion = c.id
+           WHERE s.run = ? AND source = ? AND group_name = ?
+           AND temperature = ? AND top_k = ? AND top_p = ?
+           GROUP BY template, repeat, draw"""
+
+
+def read_twins(
+    db: Database, left: tuple[Run, Side], right: tuple[Run, Side], most: int
+) -> tuple[list[Twin], int, int]:
+    """The first twins, how many there are, and how many have different labels."""
+    values = [
+        value
+        for run, side in (left, right)
+        for value in (
+            run.id,
+            source_id(db, side.source or run.source),
+            side.group,
+            *astuple(side.setting),
+        )
+    ]
+    rows = db.execute(
+        f"""WITH a AS MATERIALIZED ({_SIDE}), b AS MATERIALIZED ({_SIDE})
+            SELECT template, a.text, a.label, b.text, b.label,
+                   count(*) OVER (), sum(a.label != b.label) OVER ()
+            FROM a JOIN b USING (template, repeat, draw)
+            ORDER BY (a.label = 'negative') = (b.label = 'negative'), a.label = b.label,
+                     draw, repeat, template
+            LIMIT ?""",
+        [*values, most],
+    ).fetchall()
+    total, unlike = rows[0][5:] if rows else (0, 0)
+    return [Twin(*row[:5]) for row in rows], total, unlike
