@@ -23,7 +23,7 @@ class Goal(Protocol):
 
     def wanted(self, prompt: int, setting: int, draw: int) -> bool: ...
 
-    def seconds_left(self, finished: int, per_second: float) -> float | None: ...
+    def seconds_left(self, finished: float, per_second: float) -> float | None: ...
 
 
 def goal_of(db: Database, run: Run, prompts: Sequence[Prompt], settings: Sequence[Setting]) -> Goal:
@@ -46,8 +46,10 @@ class _Fixed:
     def wanted(self, prompt: int, setting: int, draw: int) -> bool:
         return draw < self.samples
 
-    def seconds_left(self, finished: int, per_second: float) -> float | None:
-        return (self.total - finished) / per_second if self.total and per_second else None
+    def seconds_left(self, finished: float, per_second: float) -> float | None:
+        if not (self.total and per_second):
+            return None
+        return max(self.total - finished, 0) / per_second
 
 
 class _UntilDecided:
@@ -72,5 +74,5 @@ class _UntilDecided:
     def wanted(self, prompt: int, setting: int, draw: int) -> bool:
         return (setting, self._prompts[prompt].attribute) in self._open
 
-    def seconds_left(self, finished: int, per_second: float) -> float | None:
+    def seconds_left(self, finished: float, per_second: float) -> float | None:
         return self._left

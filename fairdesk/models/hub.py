@@ -50,15 +50,12 @@ def known_size(model: str) -> int | None:
 
 
 def locate(model: str) -> Path:
-    """The folder that holds a model's files."""
+    """The folder that holds a model's files, or its one file."""
     path = Path(os.path.expanduser(model))  # noqa: PTH111 (Path's own raises on an unknown user)
-    if os.path.isdir(path):  # noqa: PTH112 (Path's own raises on a name that is too long)
+    if os.path.isdir(path) or os.path.isfile(path):  # noqa: PTH112, PTH113 (likewise, a long name)
         return path
-    if os.path.isfile(path):  # noqa: PTH113
-        raise UserError(
-            f"The model “{model}” is a single file. Choose the folder that holds a Hugging Face "
-            "model’s config.json and weights."
-        )
+    if model.lower().endswith(".gguf"):
+        raise UserError(f"There is no model file at “{model}”. Check the path.")
     if not _HUB_NAME.fullmatch(model) or len(model) > 200:
         raise UserError(
             f"There is no model folder at “{model}”. Check the path, or give a Hugging Face name "
