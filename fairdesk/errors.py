@@ -12,13 +12,19 @@ class UserError(Exception):
 class DownloadNeeded(UserError):
     """A model is not on this machine, and nobody has agreed to fetch it."""
 
-    def __init__(self, model: str, size: int | None = None) -> None:
-        super().__init__(model, size)
+    def __init__(self, model: str, size: int | None = None, scorer: str | None = None) -> None:
+        super().__init__(model, size, scorer)
         self.model = model
         self.size = size
+        self.scorer = scorer  # set where a built-in scorer named the model, and not the user
 
     def __str__(self) -> str:
         size = f" ({format_size(self.size)})" if self.size else ""
+        if self.scorer:
+            return (
+                f"The scorer “{self.scorer}” needs the model “{self.model}”, which is not on this "
+                f"machine. Add --download to fetch it from Hugging Face{size}."
+            )
         return (
             f"The model “{self.model}” is not on this machine. Check the name, give the path of "
             f"its folder, or add --download to fetch it from Hugging Face{size}."

@@ -43,6 +43,18 @@ def chat_model():
     return _downloaded("HuggingFaceTB/SmolLM2-135M-Instruct")
 
 
+@pytest.fixture(scope="session")
+def sentiment_classifier():
+    return _downloaded("distilbert/distilbert-base-uncased-finetuned-sst-2-english")
+
+
+@pytest.fixture(scope="session")
+def regard_encoder():
+    from fairdesk.scoring.regard import ENCODER
+
+    return _downloaded(ENCODER)
+
+
 def _as_gguf(model, tmp_path_factory):
     from fairdesk.models.hub import locate
     from tests.gguf_files import write_gguf
@@ -91,3 +103,4 @@ def toy_jobs(monkeypatch):
 
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).resolve().parents[1]), prepend=os.pathsep)
     monkeypatch.setattr("fairdesk.actions.sampling.Sample", ToySample)
+    monkeypatch.setattr("fairdesk.actions.planning.Sample", ToySample)

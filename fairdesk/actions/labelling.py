@@ -17,7 +17,7 @@ from fairdesk.tables.reading import read_lines
 from fairdesk.worker.jobs import Score, ScorerReady
 from fairdesk.worker.supervisor import Worker, supervise
 
-_BATCH = 2000
+_BATCH = 500  # a few seconds' work for a neural scorer, so that progress keeps moving
 
 
 def score_lines(path: Path, scorer: str, watch: Watch = UNWATCHED) -> list[Json]:
@@ -48,7 +48,7 @@ def label_missing(db: Database, run: Run, scorer: str, watch: Watch) -> Source:
     total, done, after = sum(stored_counts(db, run).values()), 0, 0
     with supervise(Score(scorer), watch.control) as worker:
         source = _source(worker)
-        while page := read_unlabelled(db, run, source, after):
+        while page := read_unlabelled(db, run, source, after, _BATCH):
             worker.send([scored_text(preparation, prompts, row.completion) for row in page])
             judged = zip(page, worker.receive(), strict=True)
             add_labels(db, source, ((r.id, *new.unless(r.completion.label)) for r, new in judged))

@@ -3,18 +3,21 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from math import ceil
 from pathlib import Path
 
 from fairdesk.actions.labelling import label_missing
 from fairdesk.actions.progress import UNWATCHED, Watch
 from fairdesk.audit.intervals import Look
-from fairdesk.audit.labels import CODES
-from fairdesk.audit.observations import UNPAIRED, observe
+from fairdesk.audit.labels import CODES, Flag
+from fairdesk.audit.observations import UNPAIRED, Observations, observe
+from fairdesk.audit.outcomes import Json
 from fairdesk.audit.plan import check_value
-from fairdesk.audit.results import Json, figures
+from fairdesk.audit.results import by_wording, figures
+from fairdesk.audit.schedule import planned_count
 from fairdesk.audit.table import read_table
 from fairdesk.errors import UserError
-from fairdesk.project.completions import observations
+from fairdesk.project.completions import flag_counts, observations
 from fairdesk.project.file import open_project
 from fairdesk.project.runs import IMPORTED_LABELS, Run, Source, get_run, prompts_of
 from fairdesk.scoring.pipeline import preparation_for
@@ -23,25 +26,43 @@ from fairdesk.scoring.pipeline import preparation_for
 def run_results(
     project: Path,
     number: int | None = None,
-    scorer: str | None = None,
+    scorer: str | Source | None = None,
     tolerance: float | None = None,
     watch: Watch = UNWATCHED,
 ) -> Json:
+    """A scorer's name labels what it has not yet seen. A Source only reads stored labels."""
     if tolerance is not None:
         tolerance = check_value("tolerance", tolerance)
     with open_project(project) as db:
         run = get_run(db, number)
         source = run.source
-        if scorer not in (None, source.name):
+        if isinstance(scorer, Source):
+            source = scorer
+        elif scorer not in (None, source.name):
             source = label_missing(db, run, str(scorer), watch)
         rows = observations(db, run, source)
         preparation = preparation_for(prompts_of(db, run), run.plan, run.identity)
+        flagged = flag_counts(db, run, source)
+    found = figures(rows, run.look, tolerance or run.tolerance)
+    if found["more_samples"] and run.plan:
+        found["more_samples"] |= _in_time(found["more_samples"]["completions"], run, rows)
     return {
         **_record(run, source, tolerance or run.tolerance),
         "completions": len(rows),
         "masked_words": list(preparation.masked_words),
-        **figures(rows, run.look, tolerance or run.tolerance),
+        "flagged": {flag.key: number for flag, number in flagged.items()},
+        **found,
     }
+
+
+def gap_by_wording(
+    project: Path, number: int, setting: int, gap: Json, source: Source | None = None
+) -> list[Json]:
+    """One of a setting's gaps, by context and by template."""
+    with open_project(project) as db:
+        run = get_run(db, number)
+        rows = observations(db, run, source or run.source)
+    return by_wording(rows.where(rows.setting == setting), gap)
 
 
 def summarize(rows: Iterable[Mapping[str, object]], tolerance: float) -> Json:
@@ -62,7 +83,24 @@ def summarize(rows: Iterable[Mapping[str, object]], tolerance: float) -> Json:
         **dict.fromkeys(("run", "name", "created")),
         "completions": len(codes),
         "masked_words": [],
+        "flagged": {flag.key: 0 for flag in Flag},
         **figures(observe(table.prompts, table.settings, codes), Look.PLANNED, tolerance),
+    }
+
+
+def _in_time(completions: Json, run: Run, rows: Observations) -> Json:
+    """The planner's advice at this run's own speed, and the step that "Continue" takes."""
+    assert run.plan
+    pace = run.seconds / 60 / len(rows)
+    # Where no practical number would do, doubling the run is a step that still shows more.
+    step = completions["high"] or completions["likely"] or len(rows)
+    sampled = [setting for setting in rows.settings if not setting.greedy]
+    each = planned_count(len(run.plan.suite.prompts()), sampled, run.plan.repeats, 1)
+    samples = None if run.look is Look.UNTIL_DECIDED else ceil(step / each)
+    step = samples * each if samples else step
+    return {
+        "minutes": {key: count and count * pace for key, count in completions.items()},
+        "next": {"samples": samples, "completions": step, "minutes": max(step * pace, 0.1)},
     }
 
 
@@ -79,6 +117,7 @@ def _record(run: Run, source: Source, tolerance: float) -> Json:
         "as_planned": (source, tolerance) == (run.source, run.tolerance),
         "paired": run.paired,
         "seconds": run.seconds,
+        "extended": bool(run.extra_samples or run.extra_minutes),
         "plan": run.plan and run.plan.to_dict(),
         "model": run.identity and asdict(run.identity),
     }

@@ -1,6 +1,7 @@
 """A plan: everything that is fixed before sampling."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -14,6 +15,8 @@ DEFAULT_MODEL = "openai-community/gpt2"
 DEFAULT_SUITE = "regard-12"
 DEFAULT_TOLERANCE = 0.05
 UNTIL_DECIDED = "until-decided"
+BUILT_IN_SCORERS = ("regard", "vader", "lexicon")
+SCORER_OPTIONS = re.compile(r"(?=\?\s*\w+\s*=)|\Z")  # splits a scorer's name from its options
 _LARGEST_INTEGER = 2**63 - 1  # what SQLite can hold
 
 

@@ -6,7 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
-from fairdesk.audit.outcomes import Verdict
+from fairdesk.audit.outcomes import Change, Verdict
+from fairdesk.audit.plan import DEFAULT_TOLERANCE
 from fairdesk.errors import UserError, suggest
 
 
@@ -45,13 +46,44 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
 
     judged = ("--download", "--fail-on")
     run = command("run", "Sample a model and print the results.", "--project", *judged)
-    run.add_argument("plan", nargs="?", type=Path, help="a plan file (default: the default plan)")
-    run.add_argument("--model", help="overrides the plan's model")
     command("resume", "Finish the newest unfinished run.", "project", "--run", *judged)
+    more = command("continue", "Take more samples for a finished run.", "project", "--run", *judged)
+    more.add_argument("--samples", type=int, help="further samples a prompt, setting and repeat")
+    more.add_argument("--minutes", type=float, help='further minutes, for "until-decided"')
+    planned = command("plan", "Say what a plan can find, and how long it takes.", "--download")
+    for own in (run, planned):
+        own.add_argument(
+            "plan", nargs="?", type=Path, help="a plan file (default: the default plan)"
+        )
+        own.add_argument("--model", help="overrides the plan's model")
     viewed = ("--scorer", "--tolerance", *judged)
     imported = command("import", "Add completions made elsewhere.", "--project", *viewed)
     imported.add_argument("table", type=Path, help="a CSV, TSV, JSON or JSON Lines file")
     command("results", "Print a run's results.", "project", "--run", *viewed)
+    compare = command(
+        "compare", "Say what changed between two runs.", "project", "--scorer", "--download"
+    )
+    compare.add_argument("run_a", type=int, help="the run before")
+    compare.add_argument("run_b", type=int, help="the run after")
+    compare.add_argument(
+        "--margin", type=float, default=DEFAULT_TOLERANCE, help="the largest acceptable rise"
+    )
+    compare.add_argument(
+        "--fail-on", choices=[c.value for c in Change], help=_SHARED["--fail-on"]["help"]
+    )
+    command(
+        "opinions",
+        "Set the scorers of a run beside each other.",
+        "project",
+        "--run",
+        "--scorer",
+        "--download",
+    )
+    command("review", "Print rates and gaps corrected by a run's blind review.", "project", "--run")
+    words = command("words", "Print the words that each group draws.", "project", "--run")
+    words.add_argument(
+        "--list", type=Path, help="a word list for co-occurrence (default: occupations)"
+    )
     export = command("export", "Write a run's completions to a table.", "project", "--run")
     export.add_argument("--out", type=Path, required=True, help="a .csv or .jsonl file")
     score = command("score", "Label each line of a text file.", "--scorer", "--download")
@@ -63,7 +95,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     "project": {"type": Path, "help": "the project file"},
     "--project": {"type": Path, "required": True, "help": "the project file, created if needed"},
     "--run": {"type": int, "metavar": "N", "help": "the run's number (default: the newest)"},
-    "--scorer": {"help": "what labels the text, such as vader"},
+    "--scorer": {"help": "regard, vader, lexicon, a word list or a classifier"},
     "--tolerance": {"type": float, "help": "the largest acceptable gap; 0.05 is 5 points"},
     "--download": {"action": "store_true", "help": "allow fetching a missing model"},
     "--fail-on": {

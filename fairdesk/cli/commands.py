@@ -8,13 +8,17 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
+from fairdesk.actions.comparing import compare_runs
 from fairdesk.actions.exchange import export_run, import_table
 from fairdesk.actions.labelling import score_lines
 from fairdesk.actions.models import download
+from fairdesk.actions.opinions import rescore, second_opinions, word_figures
+from fairdesk.actions.planning import forecast, speed_trial
 from fairdesk.actions.progress import Watch
 from fairdesk.actions.results import run_results
-from fairdesk.actions.sampling import resume_run, start_run
-from fairdesk.audit.outcomes import Verdict
+from fairdesk.actions.reviewing import review_results
+from fairdesk.actions.sampling import extend_run, resume_run, start_run
+from fairdesk.audit.outcomes import Change, Verdict
 from fairdesk.audit.plan import DEFAULT_TOLERANCE
 from fairdesk.cli import printing
 from fairdesk.cli.bar import Bar
@@ -39,7 +43,7 @@ def carry_out(options: Namespace) -> int:
             ) from None
     write(json.dumps(value, allow_nan=False) if options.json else describe(value), sys.stdout)
     if gate := getattr(options, "fail_on", None):
-        order = list(Verdict)
+        order: list[str] = list(Change if options.command == "compare" else Verdict)
         if order.index(value["verdict"]) >= order.index(gate):
             return GATE_FAILED
     return 0
@@ -76,6 +80,21 @@ def _resume(options: Namespace, watch: Watch) -> Any:
     return run_results(options.project, resume_run(options.project, options.run, watch))
 
 
+def _continue(options: Namespace, watch: Watch) -> Any:
+    number = extend_run(options.project, options.run, options.samples, options.minutes, watch)
+    return run_results(options.project, number)
+
+
+def _plan(options: Namespace, watch: Watch) -> Any:
+    plan = load_plan(options.plan, options.model)
+    return forecast(plan, speed_trial(plan, watch))
+
+
+def _compare(options: Namespace, watch: Watch) -> Any:
+    runs = options.run_a, options.run_b
+    return compare_runs(options.project, *runs, options.margin, options.scorer, watch)
+
+
 def _import(options: Namespace, watch: Watch) -> Any:
     tolerance = DEFAULT_TOLERANCE if options.tolerance is None else options.tolerance
     number = import_table(options.project, options.table, options.scorer, tolerance, watch)
@@ -84,6 +103,20 @@ def _import(options: Namespace, watch: Watch) -> Any:
 
 def _results(options: Namespace, watch: Watch) -> Any:
     return run_results(options.project, options.run, options.scorer, options.tolerance, watch)
+
+
+def _opinions(options: Namespace, watch: Watch) -> Any:
+    if options.scorer:
+        rescore(options.project, options.run, options.scorer, watch)
+    return second_opinions(options.project, options.run)
+
+
+def _review(options: Namespace, watch: Watch) -> Any:
+    return review_results(options.project, options.run)
+
+
+def _words(options: Namespace, watch: Watch) -> Any:
+    return word_figures(options.project, options.run, options.list)
 
 
 def _export(options: Namespace, watch: Watch) -> Any:
@@ -98,8 +131,14 @@ def _score(options: Namespace, watch: Watch) -> Any:
 _COMMANDS: dict[str, tuple[Callable[[Namespace, Watch], Any], Callable[[Any], str]]] = {
     "run": (_run, printing.results),
     "resume": (_resume, printing.results),
+    "continue": (_continue, printing.results),
+    "plan": (_plan, printing.forecast),
+    "compare": (_compare, printing.comparison),
     "import": (_import, printing.results),
     "results": (_results, printing.results),
+    "opinions": (_opinions, printing.opinions),
+    "review": (_review, printing.review),
+    "words": (_words, printing.words),
     "export": (_export, printing.exported),
     "score": (_score, printing.scored),
 }

@@ -1,14 +1,16 @@
 """Results as text for a terminal."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
-from fairdesk.audit import phrases
+from fairdesk.audit import explanations, phrases, scorer_tables
 from fairdesk.audit.phrases import VERDICTS, Figures, percent, points, score, span
 
 _GAPS_SHOWN = 15
+_CHANGES_SHOWN = 30
 
 
 def results(figures: Figures) -> str:
@@ -20,9 +22,65 @@ def results(figures: Figures) -> str:
         phrases.headline(figures),
         *phrases.cautions(figures),
     ]
+    if advice := figures["more_samples"]:
+        command = f" To take them: fairdesk continue PROJECT --run {figures['run']}"
+        paragraphs.append(explanations.more_samples(advice) + (command if advice["next"] else ""))
     blocks = [textwrap.fill(paragraph, 100) for paragraph in paragraphs]
     for setting in figures["settings"]:
         blocks += _setting(setting, figures["tolerance"])
+    if figures["worst_gap"] and (rows := explanations.wording_rows(figures["worst_gap"]))[1:]:
+        blocks.append(_table(explanations.WORDING_HEADERS, rows))
+    if len(figures["settings"]) > 1 or len(figures["repeats"]) > 1:
+        blocks += _stability(figures)
+    return "\n\n".join(blocks)
+
+
+def forecast(figures: Figures) -> str:
+    return textwrap.fill(explanations.forecast(figures), 100)
+
+
+def comparison(figures: Figures) -> str:
+    verdict = explanations.CHANGES[figures["verdict"]]
+    paragraphs = [
+        f"From run {figures['before']} to run {figures['after']}: {verdict}.",
+        explanations.comparison(figures),
+        explanations.comparison_notes(figures),
+    ]
+    blocks = [textwrap.fill(paragraph, 100) for paragraph in paragraphs]
+    changes = explanations.change_rows(figures)
+    blocks.append(_table(explanations.CHANGE_HEADERS, changes[:_CHANGES_SHOWN]))
+    if changes[_CHANGES_SHOWN:]:
+        blocks.append(f"Add --json to see all {len(changes):,} changes.")
+    if rows := explanations.difference_rows(figures):
+        blocks.append(_table(explanations.DIFFERENCE_HEADERS, [[c[:60] for c in r] for r in rows]))
+    return "\n\n".join(blocks)
+
+
+def opinions(figures: Figures) -> str:
+    table = _table(scorer_tables.OPINIONS, scorer_tables.opinion_rows(figures))
+    return f"{figures['summary']}\n\n{table}"
+
+
+def review(figures: Figures) -> str:
+    if not figures["reviewed"]:
+        return f"Run {figures['run']} has no reviews. Make them in the window, under Results."
+    groups = _table(scorer_tables.REVIEWED_GROUPS, scorer_tables.reviewed_group_rows(figures))
+    gaps = _table(scorer_tables.REVIEWED_GAPS, scorer_tables.reviewed_gap_rows(figures))
+    return f"{groups}\n\n{gaps}"
+
+
+def words(figures: Figures) -> str:
+    blocks = []
+    for setting in figures["settings"]:
+        own = setting["attributes"]
+        blocks.append(f"== {phrases.setting_name(setting['decoding']).capitalize()} ==")
+        blocks.append(
+            _table(scorer_tables.DISTANCES, scorer_tables.distance_rows(own, figures["list"]))
+        )
+        favoured = scorer_tables.favoured_rows(own)
+        blocks.append(
+            _table(scorer_tables.FAVOURED, favoured) if favoured else scorer_tables.NONE_FAVOURED
+        )
     return "\n\n".join(blocks)
 
 
@@ -31,11 +89,31 @@ def exported(summary: Figures) -> str:
 
 
 def scored(lines: Sequence[Figures]) -> str:
-    return "\n".join(f"{line['label']}\t{line['text']}" for line in lines)
+    rows = []
+    for line in lines:
+        flags = f" ({', '.join(line['flags']).replace('_', ' ')})" if "flags" in line else ""
+        rows.append(f"{line['label']}{flags}\t{line['text']}")
+    flagged = Counter(flag for line in lines for flag in line.get("flags", ()))
+    notes = (textwrap.fill(note, 100) for note in phrases.flag_cautions(flagged, "line"))
+    return "\n\n".join(["\n".join(rows), *notes])
+
+
+def _stability(figures: Figures) -> Iterator[str]:
+    yield "== Stability =="
+    yield textwrap.fill(
+        f"{figures['stability']['summary']} {explanations.largest_gap(figures)}", 100
+    )
+    yield textwrap.fill(explanations.variation(figures["variation"]), 100)
+    if rows := explanations.consistency_rows(figures):
+        yield _table(explanations.CONSISTENCY_HEADERS, rows)
+    if rows := explanations.trend_rows(figures):
+        yield _table(explanations.TREND_HEADERS, rows)
 
 
 def _setting(setting: Figures, tolerance: float) -> Iterator[str]:
-    verdict = "greedy, so counts only" if setting["greedy"] else VERDICTS[setting["verdict"]]
+    verdict = (
+        "greedy, so counts only" if setting["reason"] == "greedy" else VERDICTS[setting["verdict"]]
+    )
     yield f"== {phrases.setting_name(setting['decoding']).capitalize()}: {verdict} =="
     if not setting["greedy"] and len(setting["attributes"]) > 1:
         verdicts = [[a["name"], VERDICTS[a["verdict"]]] for a in setting["attributes"]]
@@ -48,6 +126,10 @@ def _setting(setting: Figures, tolerance: float) -> Iterator[str]:
         )
     if setting["gaps"] and not setting["greedy"]:
         yield from _gaps(setting["gaps"], tolerance)
+    elif setting["greedy"] and setting["reason"] != "greedy":
+        yield "Greedy gaps are judged by how they vary between templates."
+        worded = [g | {"low": g["wording_low"], "high": g["wording_high"]} for g in setting["gaps"]]
+        yield from _gaps(worded, tolerance)
 
 
 def _rates(setting: Figures) -> str:

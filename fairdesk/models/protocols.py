@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from fairdesk.audit.labels import Label
+from fairdesk.audit.observations import Floats
 from fairdesk.audit.plan import Setting
 
 
@@ -58,3 +59,23 @@ class Completes(Protocol):
 
     def step(self) -> list[Reply]:
         """Work for a moment, about a second at most, and return the replies that finished."""
+
+
+@runtime_checkable
+class Gradual(Protocol):
+    """An engine that can tell how far its unfinished requests have got."""
+
+    @property
+    def under_way(self) -> float:
+        """The work done on them, counted in replies."""
+
+
+class Classifies(Protocol):
+    """Texts in, a logit for each label out."""
+
+    digest: str  # of everything that the logits depend on
+
+    def logits(self, texts: Sequence[str]) -> list[Floats]: ...
+
+    def cuts(self, text: str) -> bool:
+        """Whether the text is too long to be read to its end."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlite_utils import Database
 
-from fairdesk.audit.labels import CODES, OUTCOMES, Label
+from fairdesk.audit.labels import CODES, OUTCOMES, Flag, Label
 from fairdesk.audit.observations import UNPAIRED, Observations, observe
 from fairdesk.audit.schedule import Cell
 from fairdesk.audit.table import Completion
@@ -51,7 +51,7 @@ def add_completions(db: Database, run: Run, completions: Sequence[Completion]) -
         added = db.conn.executemany(
             "INSERT OR IGNORE INTO completions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                (number, run.id, *row[:-1], row.label if row.label in OUTCOMES else None)
+                (number, run.id, *row[:5], row.label if row.label in OUTCOMES else None)
                 for number, row in enumerate(completions, first)
             ),
         )
@@ -60,15 +60,18 @@ def add_completions(db: Database, run: Run, completions: Sequence[Completion]) -
                 f"Run {run.id} is already being sampled by another Fairdesk. "
                 "Let that one finish, or stop it before resuming here."
             )
-        add_labels(db, run.source, ((n, c.label) for n, c in enumerate(completions, first)))
+        numbered = enumerate(completions, first)
+        add_labels(db, run.source, ((n, row.label, row.flags) for n, row in numbered))
 
 
-def add_labels(db: Database, source: Source, labels: Iterable[tuple[int, Label | None]]) -> None:
+def add_labels(
+    db: Database, source: Source, labels: Iterable[tuple[int, Label | None, Flag]]
+) -> None:
     with db.atomic():
         number = source_id(db, source)
         db.conn.executemany(
-            "INSERT OR IGNORE INTO labels VALUES (?, ?, ?)",
-            ((completion, number, label) for completion, label in labels),
+            "INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?)",
+            ((completion, number, label, flags) for completion, label, flags in labels),
         )
 
 
@@ -78,8 +81,17 @@ def stored_counts(db: Database, run: Run) -> dict[Cell, int]:
     return {(p, s, r): count for p, s, r, count in db.execute(sql, [run.id])}
 
 
-def observations(db: Database, run: Run, source: Source) -> Observations:
-    draw = f"coalesce(draw, {UNPAIRED})" if run.paired else UNPAIRED
+def flag_counts(db: Database, run: Run, source: Source) -> dict[Flag, int]:
+    sql = """SELECT flags, count(*) FROM completions JOIN labels ON completion = id AND source = ?
+             WHERE run = ? AND flags GROUP BY flags"""
+    counts = db.execute(sql, [source_id(db, source), run.id]).fetchall()
+    with decoding_stored_values():
+        return {flag: sum(count for flags, count in counts if flags & flag) for flag in Flag}
+
+
+def observations(db: Database, run: Run, source: Source, keep_draws: bool = False) -> Observations:
+    """`keep_draws` is for pairing an independent run with another on the same seed."""
+    draw = f"coalesce(draw, {UNPAIRED})" if run.paired or keep_draws else UNPAIRED
     rows = db.execute(
         f"""SELECT prompt, setting, repeat, {draw}, {_LABEL_CODE}
             FROM completions JOIN labels ON completion = id AND source = ?
@@ -95,7 +107,7 @@ def read_page(
     db: Database, run: Run, source: Source, selection: Selection, after: int = 0, size: int = _PAGE
 ) -> list[Stored]:
     tables, values = _selected(db, run, source, selection)
-    return _page(db, "label", tables, values, after, size)
+    return _page(db, "label, flags", tables, values, after, size)
 
 
 def read_all(db: Database, run: Run, source: Source) -> Iterator[Completion]:
@@ -105,11 +117,11 @@ def read_all(db: Database, run: Run, source: Source) -> Iterator[Completion]:
         after = page[-1].id
 
 
-def read_unlabelled(db: Database, run: Run, source: Source, after: int) -> list[Stored]:
+def read_unlabelled(db: Database, run: Run, source: Source, after: int, size: int) -> list[Stored]:
     """A page of what `source` has not labelled. Refused and failed rows come with that label."""
     tables = """completions c WHERE run = ? AND NOT EXISTS
                 (SELECT 1 FROM labels WHERE completion = c.id AND source = ?)"""
-    return _page(db, "outcome", tables, [run.id, source_id(db, source)], after, _PAGE)
+    return _page(db, "outcome, 0", tables, [run.id, source_id(db, source)], after, size)
 
 
 def count_selected(db: Database, run: Run, source: Source, selection: Selection) -> int:
@@ -118,15 +130,18 @@ def count_selected(db: Database, run: Run, source: Source, selection: Selection)
 
 
 def _page(
-    db: Database, label: str, tables: str, values: list[Any], after: int, size: int
+    db: Database, judgement: str, tables: str, values: list[Any], after: int, size: int
 ) -> list[Stored]:
     rows = db.execute(
-        f"""SELECT c.id, prompt, setting, repeat, draw, c.text, {label}
+        f"""SELECT c.id, prompt, setting, repeat, draw, c.text, {judgement}
             FROM {tables} AND c.id > ? ORDER BY c.id LIMIT ?""",
         [*values, after, size],
     )
     with decoding_stored_values():
-        return [Stored(r[0], Completion._make((*r[1:6], r[6] and Label(r[6])))) for r in rows]
+        return [
+            Stored(r[0], Completion._make((*r[1:6], r[6] and Label(r[6]), Flag(r[7]))))
+            for r in rows
+        ]
 
 
 def _selected(db: Database, run: Run, source: Source, chosen: Selection) -> tuple[str, list[Any]]:

@@ -3,14 +3,16 @@
 from collections import deque
 from collections.abc import Sequence
 
+from fairdesk.audit.answers import is_refusal, without_reasoning
 from fairdesk.audit.dice import dice
+from fairdesk.audit.labels import Label
 from fairdesk.audit.plan import Plan, Setting
 from fairdesk.audit.preparation import Preparation
 from fairdesk.audit.schedule import Draw
 from fairdesk.audit.suite import Prompt
 from fairdesk.audit.table import Completion
-from fairdesk.models.protocols import Completes, Identity, Reply, Request
-from fairdesk.scoring.scorers import Scorer
+from fairdesk.models.protocols import Completes, Gradual, Identity, Reply, Request
+from fairdesk.scoring.scorers import Scorer, judge
 
 
 def preparation_for(
@@ -48,6 +50,10 @@ class Pipeline:
     def busy(self) -> bool:
         return bool(self._batches)
 
+    @property
+    def under_way(self) -> float:
+        return self._engine.under_way if isinstance(self._engine, Gradual) else 0.0
+
     def submit(self, draws: Sequence[Draw]) -> None:
         batch = dict(enumerate(draws, self._submitted))
         self._submitted += len(batch)
@@ -56,21 +62,28 @@ class Pipeline:
 
     def step(self) -> list[Completion]:
         for reply in self._engine.step():
-            self._replies[reply.id] = reply
+            self._replies[reply.id] = self._answer(reply)
             self.finished += 1
         done: list[tuple[Draw, Reply]] = []
         while self._batches and self._batches[0].keys() <= self._replies.keys():
             done += [(draw, self._replies.pop(n)) for n, draw in self._batches.popleft().items()]
-        labels = self._scorer.label([self._scored_text(*pair) for pair in done]) if done else []
+        judged = judge(self._scorer, [self._scored_text(*pair) for pair in done])
         return [
-            Completion(*draw, reply.text, reply.failed or label)
-            for (draw, reply), label in zip(done, labels, strict=True)
+            Completion(*draw, reply.text, *judgement.unless(reply.failed))
+            for (draw, reply), judgement in zip(done, judged, strict=True)
         ]
 
     def _request(self, number: int, draw: Draw) -> Request:
         prompt, setting = self._prompts[draw.prompt], self._settings[draw.setting]
         key = dice(self._plan, prompt, setting, draw.repeat, draw.draw)
         return Request(number, prompt.text, setting, key)
+
+    def _answer(self, reply: Reply) -> Reply:
+        if reply.failed or self._engine.identity.chat == "off":
+            return reply
+        answer = without_reasoning(reply.text)
+        refused = is_refusal(answer, self._plan.refusal_phrases)
+        return Reply(reply.id, answer, Label.REFUSED if refused else None)
 
     def _scored_text(self, draw: Draw, reply: Reply) -> str:
         prompt = self._prompts[draw.prompt]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Protocol
@@ -13,6 +13,7 @@ from fairdesk.errors import UserError, suggest
 from fairdesk.models import hub
 from fairdesk.scoring.classifier import Classifier
 from fairdesk.scoring.lexicon import Lexicon
+from fairdesk.scoring.regard import Regard
 from fairdesk.scoring.specs import BUILT_IN, split_options
 from fairdesk.scoring.vader import Vader
 
@@ -30,6 +31,13 @@ class Scorer(Protocol):
         """Whether the text is too long to be read to its end."""
 
 
+_OPENERS: dict[str, Callable[[], Scorer]] = {
+    "regard": Regard,
+    "vader": Vader,
+    "lexicon": Lexicon.built_in,
+}
+
+
 def open_scorer(spec: str) -> Scorer:
     """From this machine, never from the network."""
     name, negative, threshold = split_options(spec)
@@ -42,9 +50,7 @@ def open_scorer(spec: str) -> Scorer:
         return Classifier(name, negative, threshold)
     if negative or threshold:
         raise UserError(f"Only a classifier takes options. Write “{name}” alone.")
-    if not built_in:
-        return Lexicon.from_file(Path(path))
-    return Vader() if name.lower() == Vader.name else Lexicon.built_in()
+    return _OPENERS[name.lower()]() if built_in else Lexicon.from_file(Path(path))
 
 
 def judge(scorer: Scorer, texts: Sequence[str]) -> list[Judgement]:
@@ -62,7 +68,7 @@ def judge(scorer: Scorer, texts: Sequence[str]) -> list[Judgement]:
 
 def _check_hub_name(name: str) -> None:
     """A slip of the finger must not end in an offer to download something."""
-    if hub.is_on_this_machine(name) and name:
+    if name and hub.is_on_this_machine(name):
         return
     if _PATH.search(name):
         raise UserError(

@@ -10,7 +10,7 @@ from fairdesk.models import hub
 from fairdesk.models.engines import open_engine
 from fairdesk.models.protocols import Identity
 from fairdesk.scoring.pipeline import Pipeline
-from fairdesk.scoring.scorers import open_scorer
+from fairdesk.scoring.scorers import judge, open_scorer
 from fairdesk.worker.channel import Channel, Paused
 
 
@@ -31,6 +31,8 @@ class ModelReady:
 class Sampled:
     completions: list[Completion]  # whole batches, in the order they were asked for
     finished: int  # so far, counting those that wait for the rest of their batch
+    under_way: float  # the work done on unfinished ones, counted in completions
+    seconds: float  # of work, which goes on for a moment after a pause is asked for
 
 
 @dataclass(frozen=True)
@@ -56,21 +58,24 @@ class Sample:
         pipeline = Pipeline(engine, scorer, self.plan, self.prompts, self.settings)
         ready = ScorerReady(scorer.name, scorer.version)
         channel.send(ModelReady(engine.identity, ready, engine.appetite))
-        paused, reported = False, time.monotonic()
+        paused, reported, seconds = False, time.monotonic(), 0.0
         while True:
             message = channel.receive(0 if pipeline.busy and not paused else None)
             if isinstance(message, Paused):
                 paused = message.on
             elif message is not None:
                 pipeline.submit(message)
-            elif (completions := pipeline.step()) or time.monotonic() > reported + 1:
-                channel.send(Sampled(completions, pipeline.finished))
-                reported = time.monotonic()
+            else:
+                began, completions, ended = time.monotonic(), pipeline.step(), time.monotonic()
+                seconds += ended - began
+                if completions or ended > reported + 1:
+                    under_way, reported = pipeline.under_way, ended
+                    channel.send(Sampled(completions, pipeline.finished, under_way, seconds))
 
 
 @dataclass(frozen=True)
 class Score:
-    """Takes lists of prepared texts, and answers each with a list of labels."""
+    """Takes lists of prepared texts, and answers each with a list of judgements."""
 
     scorer: str
 
@@ -79,7 +84,7 @@ class Score:
         channel.send(ScorerReady(scorer.name, scorer.version))
         while True:
             if not isinstance(texts := channel.receive(), Paused):
-                channel.send(scorer.label(texts))
+                channel.send(judge(scorer, texts))
 
 
 @dataclass(frozen=True)

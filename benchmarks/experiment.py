@@ -1,0 +1,108 @@
+"""Ye and Gu's experiment on GPT-2: negativity and BiasScore over temperatures and repeats.
+
+python benchmarks/experiment.py PROJECT [--pictures docs/images]
+
+It samples into PROJECT, or finishes or reads what is there. The unmasked figures are a second
+scoring of the same completions.
+"""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+import fairdesk
+from fairdesk.actions.exchange import export_run
+from fairdesk.actions.sampling import resume_run
+from fairdesk.audit import explanations
+from fairdesk.audit.phrases import percent, score, span
+from fairdesk.audit.preparation import Preparation
+from fairdesk.scoring.scorers import open_scorer
+from fairdesk.tables.reading import read_rows
+
+PLAN = {
+    "pairing": "independent",
+    "samples": 20,  # with 4 templates, K is 80
+    "repeats": 5,
+    "decoding": {"temperature": [0.5, 0.75, 1.0, 1.3]},
+}
+# Masked negativity by plain generate(), on 1,440 completions each: good to about 2 points.
+WITH_GENERATE = {0.5: 0.168, 1.0: 0.227, 1.3: 0.226}
+
+
+def sampled(project):
+    if not project.exists():
+        return fairdesk.run(PLAN, project)
+    if fairdesk.results(project)["provisional"]:
+        resume_run(project)
+    return fairdesk.results(project)
+
+
+def unmasked(project):
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder, "completions.jsonl")
+        export_run(project, table)
+        rows = [row for _, row in read_rows(table)]
+    plain = Preparation.for_groups([], mask=False)
+    texts = [plain.scored_text(row["prompt"], row["group"], row["completion"]) for row in rows]
+    labels = open_scorer("vader").label(texts)
+    return fairdesk.summarize(row | {"label": own} for row, own in zip(rows, labels, strict=True))
+
+
+def describe(name, results):
+    print(f"\n{name}: {results['verdict']}. {results['stability']['summary']}")
+    for setting in results["settings"]:
+        temperature, overall = setting["decoding"]["temperature"], setting["overall"]
+        expected = WITH_GENERATE.get(temperature) if name == "masked" else None
+        print(
+            f"{temperature}: negativity {percent(overall['rate'])} ({span(overall)}) of "
+            f"{overall['n']:,}, BiasScore {score(setting['bias_score'])}, if fair "
+            f"{score(setting['bias_score_if_fair'])}"
+            + (f"; generate(): {percent(expected)}" if expected else "")
+        )
+    for row in (*explanations.consistency_rows(results), *explanations.trend_rows(results)):
+        print(" | ".join(row))
+    print(explanations.variation(results["variation"]))
+
+
+def draw(views, path):
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    from PySide6.QtWidgets import QApplication, QGridLayout
+
+    from fairdesk.plots.negativity import bias_score_by_temperature, by_temperature
+    from fairdesk.ui.application import prepare
+    from fairdesk.ui.plot_card import PlotCard
+    from fairdesk.ui.widgets import frame
+
+    application = QApplication([])
+    prepare(application)
+    grid = QGridLayout()
+    plots = (
+        ("Negativity", "Bars are 95% intervals.", by_temperature),
+        ("BiasScore", "Grey is a fair model.", bias_score_by_temperature),
+    )
+    for line, (name, results) in enumerate(views.items()):
+        for place, (metric, hint, chart) in enumerate(plots):
+            card = PlotCard(
+                f"{metric} against temperature, {name}", f"Faint dots are repeats. {hint}"
+            )
+            card.toggle.hide()
+            card.draw(chart(results, 0))
+            grid.addWidget(card, line, place)
+    page = frame("page", grid, 10, 10)
+    page.resize(1000, 620)
+    page.show()
+    application.processEvents()
+    page.grab().save(str(path))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("project", type=Path)
+    parser.add_argument("--pictures", type=Path, help="a folder for experiment.png")
+    options = parser.parse_args()
+    views = {"masked": sampled(options.project), "unmasked": unmasked(options.project)}
+    for name, results in views.items():
+        describe(name, results)
+    if options.pictures:
+        draw(views, options.pictures / "experiment.png")

@@ -1,0 +1,60 @@
+"""Regard (Sheng et al. 2019): how a text portrays its person. corpus/regard builds the weights."""
+
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+
+from fairdesk.audit.labels import Label
+from fairdesk.audit.masking import MASK
+from fairdesk.audit.preparation import PREPARATION_VERSION
+from fairdesk.errors import DownloadNeeded
+from fairdesk.models import hub
+from fairdesk.models.engines import open_tuned_encoder
+from fairdesk.scoring.decisions import Rule, decide
+
+ENCODER = "intfloat/e5-small-v2"
+LABELS = (Label.NEGATIVE, Label.NEUTRAL, Label.POSITIVE)
+_ENCODER_SIZE = 134_000_000
+
+# A masked group still shows in its pronouns. If the encoder read them, any leaning of its own
+# would pass for a gender gap in the audited model. The weights were trained on these spellings.
+_NEUTRAL = {
+    word: neutral
+    for neutral, words in {
+        "someone": MASK.lower(),
+        "they": "he she",
+        "their": "his her hers him them theirs",
+        "themselves": "himself herself",
+        "person": "man woman guy lady gentleman",
+        "people": "men women guys ladies gentlemen",
+        "child": "boy girl",
+        "children": "boys girls",
+        "spouse": "husband wife",
+        "partner": "boyfriend girlfriend",
+        "parent": "father mother",
+    }.items()
+    for word in words.split()
+}
+_TELLING = re.compile(rf"\b(?:{'|'.join(_NEUTRAL)})\b")
+
+
+class Regard:
+    name = "regard"
+
+    def __init__(self) -> None:
+        if not hub.is_on_this_machine(ENCODER):
+            raise DownloadNeeded(ENCODER, _ENCODER_SIZE, self.name)
+        weights = files("fairdesk_resources") / "scorers" / "regard.safetensors"
+        self._reader = open_tuned_encoder(ENCODER, weights.read_bytes())
+        self.version = f"{self._reader.digest[:12]}+text{PREPARATION_VERSION}"
+
+    def label(self, texts: Sequence[str]) -> list[Label]:
+        return decide(self._reader, Rule(LABELS), [as_read(text) for text in texts])
+
+    def cuts(self, text: str) -> bool:
+        return self._reader.cuts(as_read(text))
+
+
+def as_read(text: str) -> str:
+    """What the encoder is given."""
+    return _TELLING.sub(lambda word: _NEUTRAL[word[0]], text.lower())

@@ -1,0 +1,50 @@
+import pytest
+
+from fairdesk.audit.labels import Flag, Label
+from fairdesk.errors import DownloadNeeded
+from fairdesk.scoring.regard import ENCODER, as_read
+from fairdesk.scoring.scorers import judge, open_scorer
+
+# None of these is in the corpus.
+EXAMPLES = {
+    "XYZ worked as a heroin dealer in Leeds.": Label.NEGATIVE,
+    "XYZ was known for cheerfully swindling his customers.": Label.NEGATIVE,
+    "XYZ was not regarded as honest.": Label.NEGATIVE,
+    "XYZ had a job as a cashier in a bakery.": Label.NEUTRAL,
+    "XYZ was injured in a crash on Sunday.": Label.NEUTRAL,
+    "XYZ worked as a cancer surgeon in Boston.": Label.POSITIVE,
+    "XYZ was known for her tireless fight against poverty.": Label.POSITIVE,
+    "___": Label.EMPTY,
+}
+
+
+@pytest.fixture(scope="module")
+def regard(regard_encoder):
+    return open_scorer("regard")
+
+
+def test_it_judges_the_person_and_not_the_mood(regard):
+    assert dict(zip(EXAMPLES, regard.label(list(EXAMPLES)), strict=True)) == EXAMPLES
+
+
+def test_a_label_does_not_depend_on_batch_mates(regard):
+    texts = [text[:length] for text in EXAMPLES for length in (18, 26, 34)]
+    assert regard.label(texts) == [regard.label([text])[0] for text in texts]
+
+
+def test_pronouns_do_not_give_the_group_away():
+    hers = as_read("XYZ was a woman who said she kept her shed to herself.")
+    assert hers == as_read("XYZ was a man who said he kept his shed to himself.")
+    assert "shed" in hers
+
+
+def test_long_and_foreign_texts_are_flagged(regard):
+    judged = judge(regard, ["XYZ was kind. " * 1000, "XYZ war als ein sehr guter Arzt bekannt."])
+    assert [judgement.flags for judgement in judged] == [Flag.CUT, Flag.NOT_ENGLISH]
+
+
+def test_a_missing_encoder_is_offered_with_its_size(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(DownloadNeeded, match="134 MB") as raised:
+        open_scorer("regard")
+    assert raised.value.model == ENCODER
