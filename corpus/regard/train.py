@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 from examples import read_examples
-from safetensors.torch import save_file
+from safetensors.torch import save
 from tabulate import tabulate
 from torch import nn
 from torch.nn import functional
@@ -133,7 +133,8 @@ def main():
     states = lower_states(checkpoint, encoder, [example.text for example in examples])
     labels = torch.tensor([LABELS.index(example.label) for example in examples])
     train(model, states, labels, [row for row, x in enumerate(examples) if not x.held_out])
-    save_file({k: v.detach().half() for k, v in model.named_parameters() if v.requires_grad}, out)
+    tuning = {name: x.detach().half() for name, x in model.named_parameters() if x.requires_grad}
+    out.write_bytes(save(tuning))
     report(model, states, examples)
 
 
