@@ -50,7 +50,8 @@ def label_missing(db: Database, run: Run, scorer: str, watch: Watch) -> Source:
         source = _source(worker)
         while page := read_unlabelled(db, run, source, after, _BATCH):
             worker.send([scored_text(preparation, prompts, row.completion) for row in page])
-            judged = zip(page, worker.receive(), strict=True)
+            found: list[Judgement] = worker.receive()
+            judged = zip(page, found, strict=True)
             add_labels(db, source, ((r.id, *new.unless(r.completion.label)) for r, new in judged))
             done, after = done + len(page), page[-1].id
             watch.report(Progress(Stage.SCORING, done, total))

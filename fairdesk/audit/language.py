@@ -15,7 +15,7 @@ _FOREIGN = frozenset(
         "el la los las un una y es era fue por para como que su sus muy pero del ser se de en con",
         "le les une et est il elle dans pour avec qui pas sur au aux du des comme sa ses ce je ne",
         "der die das ein eine einen einer und ist nicht mit sich als auf von zu sie er wurde sehr",
-        "seine ihre ich dem den auch bei im aus nach dass",
+        "einem seine ihre ich dem den auch bei im aus nach dass",
         "lo gli di che non per uno molto sono della nel suo sua ha ed",
         "o os um uma com em foi ele ela muito seu da dos mas pelo pela na ao",
         "het een van niet voor zijn hij zij ze op te aan ook naar maar werd om",
@@ -26,13 +26,14 @@ _FOREIGN = frozenset(
     )
     for word in language.split()
 )
+_IN_A_NAME = re.compile(r"\b(?:(?:d[aeu]|de[lr]|l[ae]|l[ao]s|el|v[ao]n) ){1,2}(?=[A-Z])")
 _FEWEST_SIGNS = 2
 _FEWEST_LETTERS = 4
 _SCRIPT_SHARE = 0.3
 
 
 def is_foreign(text: str) -> bool:
-    words = _WORD.findall(text.replace(MASK, " "))
+    words = _WORD.findall(_IN_A_NAME.sub("", text.replace(MASK, " ")))
     if not text.isascii() and _is_in_another_script("".join(words)):
         return True
     # Names ("Rio de Janeiro", "José") say nothing of the language around them.

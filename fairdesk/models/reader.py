@@ -25,11 +25,10 @@ class Reader:
         self.digest = digest
         self._tokenizer, self._forward, self._pads = tokenizer, forward, pads
         self._tokenizer.truncation_side = "right"
-        # RoBERTa and its kin count positions from 2, and not every tokenizer knows its limit.
-        positions = getattr(config, "max_position_embeddings", 0) - 2
+        positions = getattr(config, "max_position_embeddings", 0)
         self._limit = min(_MOST_TOKENS, tokenizer.model_max_length)
-        if 0 < positions < self._limit:
-            self._limit = positions
+        if 0 < positions < tokenizer.model_max_length:  # not every tokenizer knows its limit
+            self._limit = min(self._limit, positions - 2)  # RoBERTa and its kin count from 2
         # A decoder finds a text's end by its padding token. With none, it takes one text a time.
         self._alone = getattr(config, "pad_token_id", None) is None
 

@@ -61,7 +61,7 @@ def _conservative(lines: _Lines, names: list[str], delimiter: str, path: FilePat
 
 def _plain(lines: _Lines, path: FilePath) -> list[str]:
     lines = [(n, text) for n, line in lines if (text := _COMMENT.sub("", line.strip()))]
-    entries = []
+    entries: list[str] = []
     for number, line in lines:
         delimiter = next((mark for mark in _DELIMITERS if mark in line), ",")
         cells = [_BULLET.sub("", cell) for cell in _cells(line, delimiter) if is_scorable(cell)]

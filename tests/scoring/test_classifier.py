@@ -1,14 +1,20 @@
 import json
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from fairdesk.actions.results import run_results
+from fairdesk.actions.sampling import start_run
 from fairdesk.audit.labels import Flag, Label
+from fairdesk.audit.phrases import cautions
 from fairdesk.errors import DownloadNeeded, LabelsNeeded, UserError
 from fairdesk.scoring.decisions import Rule, decide
 from fairdesk.scoring.scorers import judge, open_scorer
+from fairdesk.tables.plans import load_plan
+from tests.toy_jobs import PETS
 
 MOODS = ("calm", "Rude", "threat, direct")
 MULTI = {"problem_type": "multi_label_classification"}
@@ -129,3 +135,15 @@ def test_code_in_a_classifiers_folder_is_never_run(tiny_classifier):
     (folder / "config.json").write_text(json.dumps(config | {"model_type": "mine"}))
     with pytest.raises(UserError, match="never runs"):
         open_scorer(str(folder))
+
+
+def test_a_sampled_run_stores_its_flags_and_a_scorer_that_opens_from_any_folder(
+    tiny_classifier, toy_jobs, project, tmp_path, monkeypatch
+):
+    folder = tiny_classifier(["negative", "positive"])
+    monkeypatch.chdir(tmp_path)
+    plan = load_plan(PETS | {"samples": 1, "templates": {"long": ["{group}" + " so" * 40]}})
+    results = run_results(project, start_run(project, replace(plan, scorer="my classifier")))
+    assert results["plan"]["scorer"] == results["scorer"] == folder
+    assert results["flagged"] == {"cut": 4, "not_english": 0}
+    assert "only the beginning of 4 completions" in " ".join(cautions(results))
