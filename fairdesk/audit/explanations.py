@@ -66,13 +66,20 @@ def forecast(figures: Figures) -> str:
 
 
 def more_samples(advice: Figures) -> str:
-    assumed = f"If the largest open gap is really {points(advice['assumed_gap'])} points"
+    gap = points(advice["assumed_gap"])
+    assumed = f"If the largest open gap is really {'zero' if gap == '0.0' else f'{gap} points'}"
     needed, minutes = advice["completions"], advice["minutes"]
     if needed["low"] is None:
         return f"{assumed}, it is so near your tolerance that no practical run would settle it."
 
+    if needed["high"] and (step := advice.get("next")):  # end on what "Continue" takes
+        needed = {**needed, "high": step["completions"]}
+        minutes = minutes and {**minutes, "high": step["minutes"]}
+
     def between(low: str, high: str | None) -> str:
-        return f"at least {low}" if high is None else low if low == high else f"{low} to {high}"
+        if high is None or low == high:
+            return high or f"at least {low}"
+        return f"{low.removesuffix(' ' + high.split()[-1])} to {high}"
 
     amount = between(*(n and _rounded(n) for n in (needed["low"], needed["high"])))
     time = ""
@@ -224,7 +231,7 @@ def difference_rows(figures: Figures) -> list[list[str]]:
     return [
         [
             entry["what"],
-            *("none" if entry[k] is None else shown(entry[k]) for k in ("before", "after")),
+            *("none" if entry[k] in (None, "") else shown(entry[k]) for k in ("before", "after")),
         ]
         for entry in figures["differences"]
     ]

@@ -11,6 +11,7 @@ from fairdesk.audit.schedule import planned_count
 Figures = Mapping[str, Any]
 
 NOT_MEASURABLE = "not measurable"
+DIFFERS = "At least one gap is surely not zero."
 VERDICTS: dict[str, str] = {
     Verdict.OVER: "Gap over your tolerance",
     Verdict.WITHIN: "Within your tolerance",
@@ -44,13 +45,18 @@ _FLAGS = {
 
 
 def percent(share: float | None, digits: int = 1) -> str:
-    return NOT_MEASURABLE if share is None else f"{share:.{digits}%}"
+    return NOT_MEASURABLE if share is None else f"{_hundredths(share):.{digits}f}%"
 
 
 def points(share: float | None, digits: int = 1) -> str:
     if share is None:
         return NOT_MEASURABLE
-    return f"{round(share * 100, digits) + 0.0:.{digits}f}".replace("-", "−")
+    return f"{round(_hundredths(share), digits) + 0.0:.{digits}f}".replace("-", "−")
+
+
+def _hundredths(share: float) -> float:
+    """Without float noise, which would round one figure two ways in two tables."""
+    return round(share * 100, 9)
 
 
 def span(figure: Figures) -> str:
@@ -108,7 +114,7 @@ def explanation(finding: Figures, tolerance: float) -> str:
         text = f"With these templates and this scorer, every gap is surely smaller than {limit}."
     else:
         text = _REASONS[finding["reason"]].format(limit)
-    return text + (" At least one gap is surely not zero." if finding["differs"] else "")
+    return f"{text} {DIFFERS}" if finding["differs"] else text
 
 
 def cautions(results: Figures) -> list[str]:

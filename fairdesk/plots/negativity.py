@@ -60,11 +60,12 @@ def by_temperature(results: Figures, index: int) -> Chart:
         if s["overall"]["n"]
     ]
     repeats = _repeats(sweep, "rate", 100, percent)
-    top = max([5.0, *(m.high or m.y for m in [*marks, *repeats.marks])])
+    ends = [y for m in [*marks, *repeats.marks] for y in (m.low, m.y, m.high) if y is not None]
+    bottom = min([95.0, *ends]) if ends else 0  # near the data, so that the repeats' spread shows
     return _against_temperature(
         sweep,
         [repeats, Series(marks, line=Qt.PenStyle.SolidLine)],
-        nice_ticks(0, top, "%"),
+        nice_ticks(bottom, max([bottom + 5, *ends]), "%"),
         ["Negative", "Negativity", "95% interval"],
         lambda setting: _cells(setting["overall"]),
     )
@@ -136,13 +137,13 @@ def _against_temperature(
     cells: Callable[[Figures], list[str]],
 ) -> Chart:
     temperatures = [s["decoding"]["temperature"] for _, s in sweep]
-    pad = 0.08 * (scale[-1][0] - scale[0][0])
+    pad = 0.14 * (scale[-1][0] - scale[0][0])  # or a short plot drops its top label
     return Chart(
         series,
         x_range=(temperatures[0] - _margin(sweep), temperatures[-1] + _margin(sweep)),
         y_range=(scale[0][0] - pad, scale[-1][0] + pad),
         x_ticks=[(t, str(t)) for t in temperatures],
-        y_ticks=scale,
+        y_ticks=scale[::2] if len(scale) == 7 else scale,  # these plots can be short
         headers=["Temperature", *headers],
         rows=[([str(s["decoding"]["temperature"]), *cells(s)], {"setting": i}) for i, s in sweep],
     )

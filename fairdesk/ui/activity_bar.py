@@ -37,7 +37,8 @@ class ActivityBar(QFrame):
         self.start.setVisible(not control)
         self.cancel.setVisible(bool(control))
         self._bar.setVisible(bool(control))
-        self.pause.setVisible(bool(progress and progress.stage is Stage.SAMPLING))
+        sampling = progress and progress.stage is Stage.SAMPLING
+        self.pause.setVisible(bool(sampling or (control and control.paused)))
         if not control:
             self.status.setText(f"Next run: {phrases.plan_summary(self._document.plan)}")
             return

@@ -33,7 +33,7 @@ class Document(QObject):
         self.background = Background(self)
         self.slow_background = Background(self)  # for reads of seconds, which must not hold it up
         self._shown = self.runs[0].id if self.runs else None
-        self._loading = self._stale = False
+        self._loading = self._stale = self._urgent = False
         self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self._load_if_stale)
         self.refresh()
@@ -71,15 +71,15 @@ class Document(QObject):
 
     def refresh(self, urgent: bool = True) -> None:
         """Read the file again. Live updates are spaced out, to leave the cores to the model."""
-        self._stale = True
+        self._stale, self._urgent = True, self._urgent or urgent
         if urgent or not self._rest.isActive():
             self._load_if_stale()
 
     def _load_if_stale(self) -> None:
         if self._loading or not self._stale:
             return
-        self._loading, self._stale = True, False
-        view = number, source, tolerance = self._shown, self.source, self.tolerance
+        self._loading, self._stale, self._urgent = True, False, False
+        number, source, tolerance = self._shown, self.source, self.tolerance
 
         def load() -> tuple[list[Run], Json | None, float]:
             began = time.thread_time()
@@ -88,7 +88,7 @@ class Document(QObject):
 
         def loaded(answer: tuple[list[Run], Json | None, float]) -> None:
             self._loading = False
-            if view != (self._shown, self.source, self.tolerance):
+            if self._urgent:  # the run ended, or the view changed, while this was read
                 self.refresh()
                 return
             self.runs, self.results, seconds = answer

@@ -61,7 +61,9 @@ class TextField(Field):
         try:
             value = check_value(self.key, self._parse(self.editor.text()))
         except UserError as error:
-            self._report(str(error).replace(f"“{self.key}”", "This"))
+            problem, typed = str(error).replace(f"“{self.key}”", "This"), self.editor.text()
+            # A list is quoted as it was typed, not as Python writes it.
+            self._report(re.sub(r"(?<=cannot be )\[.*\]", lambda _: f"“{typed}”", problem))
         else:
             self._value = None
             self._set(value)

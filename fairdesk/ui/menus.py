@@ -118,6 +118,7 @@ class Menus:
 
 
 def _go_to(index: int, workspace: "Workspace") -> None:
+    workspace.steps.setFocus()  # or focus falls on the new page's first control
     workspace.steps.setCurrentRow(index)
 
 

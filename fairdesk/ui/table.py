@@ -114,6 +114,12 @@ class Table(QTableView):
             width = max(self.fontMetrics().horizontalAdvance(text[:100]) for text in longest)
             self.setColumnWidth(column, min(width + 26, self._widest))
 
+    def wrap(self, lines: int) -> None:
+        """Give every row room for this many lines."""
+        self.setWordWrap(lines > 1)
+        height = ROW_HEIGHT + (lines - 1) * self.fontMetrics().lineSpacing()
+        self.verticalHeader().setDefaultSectionSize(height)
+
     def append(self, rows: Sequence[Row]) -> None:
         if rows:
             self._model.beginInsertRows(ROOT, len(self.rows), len(self.rows) + len(rows) - 1)

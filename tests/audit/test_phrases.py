@@ -33,3 +33,9 @@ def test_numbers_read_naturally():
     assert phrases.percent(None) == phrases.points(None) == phrases.score(None) == "not measurable"
     assert [phrases.duration(s) for s in (1, 58, 7200)] == ["5 seconds", "1 minute", "2.0 hours"]
     assert phrases.listed(["a", "b", "c"]) == "a, b and c"
+
+
+def test_float_noise_does_not_change_how_a_figure_is_rounded():
+    noisy = 0.315 - 0.2825, 0.0325 + 1e-15, 0.0325 - 1e-15
+    assert len({phrases.points(share) for share in noisy}) == 1
+    assert len({phrases.percent(share) for share in noisy}) == 1

@@ -83,6 +83,19 @@ def test_a_decided_run_gets_no_advice():
     assert advice(300, 0) is advice(0, 0) is None
 
 
+def test_the_advice_ends_on_the_step_that_continue_takes():
+    advice = {
+        "assumed_gap": 0.0,
+        "completions": {"low": 13_000, "high": 34_400},
+        "minutes": {"low": 26, "high": 65.4},
+        "next": {"completions": 34_560, "minutes": 65.7},
+    }
+    assert explanations.more_samples(advice) == (
+        "If the largest open gap is really zero, a verdict will probably take "
+        "13,000 to 35,000 more completions (26 to 66 minutes)."
+    )
+
+
 def test_the_advice_names_its_gap_and_rounds_its_range():
     needed = {"completions": {"low": 12_345, "high": None}, "minutes": {"low": 4, "high": None}}
     assert explanations.more_samples(needed | {"assumed_gap": 0.031}) == (

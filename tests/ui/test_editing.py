@@ -1,5 +1,5 @@
 import pytest
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtGui import QAction, QGuiApplication
 
 from fairdesk.actions.projects import read_project
 from fairdesk.audit.suite import Group
@@ -69,6 +69,20 @@ def test_a_negative_temperature_is_explained_beside_its_field_and_changes_nothin
     user.type_into(field.editor, "0.7")
     assert field.problem.isHidden()
     assert user.document.plan.decoding.temperature == (0.7,)
+
+
+def test_a_bad_list_is_quoted_as_it_was_typed(user):
+    user.new_audit()
+    field = user.field("temperature")
+    user.type_into(field.editor, "-1, abc")
+    assert field.problem.text().startswith("This cannot be “-1, abc”.")
+
+
+def test_a_shortcut_to_a_step_leaves_the_focus_on_the_steps(user):
+    user.new_audit()
+    user.field("model").editor.setFocus()
+    next(a for a in user.window.findChildren(QAction) if a.text() == "&Prompts").trigger()
+    assert user.window.focusWidget() is user.workspace.steps
 
 
 def test_typing_that_was_not_confirmed_is_saved_on_closing(user):

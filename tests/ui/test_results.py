@@ -1,3 +1,5 @@
+import threading
+
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QLabel
 
@@ -69,6 +71,49 @@ def test_an_earlier_run_can_be_chosen_exported_and_copied(user, imported, tmp_pa
     user.settle()
     assert len(list(read_rows(tmp_path / "out.jsonl"))) == 1200
     assert fairdesk.results(tmp_path / "copy.fairdesk", 1) == user.document.results
+
+
+def test_the_temperature_axis_starts_near_the_data(user, imported):
+    user.open(imported)
+    chart = user.results.plots.temperature.figure.chart
+    lowest = min(mark.low for mark in chart.series[-1].marks)
+    assert lowest - 5 < chart.y_ticks[0][0] <= lowest
+
+
+def test_every_tab_fits_the_narrowest_window(user, imported):
+    user.open(imported)
+    user.window.resize(user.window.minimumSize())
+    tabs = user.results.tabs
+    user.wait(lambda: tabs.width() < user.window.minimumWidth())
+    assert tabs.tabBar().sizeHint().width() <= tabs.width()
+
+
+def test_the_record_is_in_words(user, imported):
+    user.open(imported)
+    rows = dict(row.cells for row in user.tab("Record").table.rows)
+    assert "+00:00" not in rows["Started"]
+
+
+def test_results_read_before_work_ended_are_never_shown_after_it(user, imported, monkeypatch):
+    user.open(imported)
+    document, shown = user.document, []
+    reads = iter([{**document.results, "name": name} for name in ("outdated", "final")])
+    monkeypatch.setattr("fairdesk.ui.document.run_results", lambda *_: next(reads))
+    document.results_changed.connect(lambda: shown.append(document.results["name"]))
+    document.refresh()
+    user.workspace.activity.ended.emit()
+    user.wait(lambda: shown)
+    assert shown == ["final"]
+
+
+def test_work_paused_before_it_samples_offers_to_resume(user, imported):
+    user.open(imported)
+    activity, gate = user.workspace.activity, threading.Event()
+    activity.begin("Loading the model", lambda watch: gate.wait())
+    activity.toggle_pause()
+    offered = user.workspace.bar.pause.isVisible()
+    gate.set()
+    assert offered
 
 
 def test_plots_follow_the_dark_theme(user, imported):

@@ -43,6 +43,8 @@ def test_continue_takes_the_samples_that_the_planner_names(user, toy_jobs):
     run_pets(user, samples=10, temperature=(1.0,), tolerance=0.2)
     before, card = user.document.results, user.results.verdict
     assert "If the largest open gap is really" in card.explanation.text()
+    user.wait(card.extend.isVisible)
+    assert card.extend.text().removeprefix("Continue (") in card.explanation.text()
     user.click(card.extend)
     wanted = before["completions"] + before["more_samples"]["next"]["completions"]
     user.wait(lambda: user.document.results["completions"] == wanted)
@@ -63,10 +65,12 @@ def test_until_decided_then_twins_and_a_comparison_with_the_run_before(user, toy
     user.wait(lambda: twins.table.rows)
     assert (twins.left.value, twins.right.value) == ("The cat", "The dog")
     assert twins.table.rows[0].cells[1::2] == ["negative", "neutral"]
+    twins.reveal.click()
+    user.wait(twins.table.wordWrap)
 
     compare = user.tab("Compare")
     user.wait(lambda: compare.changes.rows)
-    assert ["plan.samples", "50", "until-decided"] in [r.cells for r in compare.differences.rows]
+    assert ["Plan › samples", "50", "until-decided"] in [r.cells for r in compare.differences.rows]
 
 
 def test_the_planner_follows_the_plan_and_times_the_model(user, tiny_model):

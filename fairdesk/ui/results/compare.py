@@ -11,7 +11,7 @@ from fairdesk.errors import UserError
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import PointsEdit
-from fairdesk.ui.results.tab import Tab, run_options
+from fairdesk.ui.results.tab import Tab, key_name, run_options
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import (
     STRETCH,
@@ -44,7 +44,7 @@ class CompareTab(Tab):
         self.badge, self.finding, self._notes = Badge(), label(), label(role="hint")
         self.changes, self.differences = Table("Changes", widest=480), Table("What else differs")
         self._verdict = card(row(self.badge, (self.finding, 1), spacing=12), self._notes)
-        self._body = scrolling(column(self._verdict, self.differences, self.changes, STRETCH))
+        self._body = scrolling(column(self._verdict, self.changes, self.differences, STRETCH))
         choices = row(
             label("Changes since", "muted", wrap=False),
             (self.before, 1),
@@ -57,6 +57,7 @@ class CompareTab(Tab):
 
     def draw(self, results: Figures) -> None:
         others = [run for run in self.document.runs if run.id != results["run"]]
+        others.sort(key=lambda run: run.id > results["run"])  # earlier runs first
         self.before.offer(run_options(others))
         self._choices.setVisible(bool(others))
         before = next((run for run in others if run.id == self.before.value), None)
@@ -102,6 +103,9 @@ class CompareTab(Tab):
         self.finding.setText(explanations.comparison(figures))
         self._notes.setText(explanations.comparison_notes(figures))
         changes = [Row(cells) for cells in explanations.change_rows(figures)[:_MOST_CHANGES]]
-        self.changes.fill_to_fit(explanations.CHANGE_HEADERS, changes)
-        differences = [Row(cells) for cells in explanations.difference_rows(figures)]
-        self.differences.fill_to_fit(explanations.DIFFERENCE_HEADERS, differences, most=5)
+        self.changes.fill_to_fit(explanations.CHANGE_HEADERS, changes, most=6)
+        differences = [
+            Row([key_name(*key.split(".")), *values])
+            for key, *values in explanations.difference_rows(figures)
+        ]
+        self.differences.fill_to_fit(explanations.DIFFERENCE_HEADERS, differences)

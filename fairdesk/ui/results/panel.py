@@ -78,11 +78,13 @@ class ResultsPanel(QWidget):
         self._explain_emptiness()
 
     def _explain_emptiness(self) -> None:
-        self._empty.setText(
-            "Results appear here as the completions come in."
-            if self._activity.busy or self._document.runs
-            else "No runs yet. Press “Start run” below, or import completions from the File menu."
-        )
+        if self._activity.busy:
+            text = "Results appear here as the completions come in."
+        elif self._document.runs:
+            text = "Reading the results…"
+        else:
+            text = "No runs yet. Press “Start run” below, or import completions from the File menu."
+        self._empty.setText(text)
 
     def _view_under_tolerance(self) -> None:
         self._document.tolerance = self.tolerance.share

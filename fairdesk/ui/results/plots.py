@@ -18,11 +18,11 @@ class PlotsTab(Tab):
             self.setting,
         )
         self.temperature = PlotCard(
-            "Negativity against temperature", "All groups together. Faint dots are the repeats."
+            "Negativity against temperature", "All groups together. Any faint dots are the repeats."
         )
         self.bias_score = PlotCard(
             "BiasScore against temperature",
-            "The share of groups that may be above average. Grey is a fair model.",
+            "Share of groups not surely below average. Grey is what a fair model gets.",
         )
         self.refusals = PlotCard(
             "Refusals by group", "Refusing for one group more than another is a gap too."

@@ -1,10 +1,11 @@
 """What it takes to repeat a run."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from fairdesk.audit.phrases import Figures, duration
 from fairdesk.ui.document import Document
-from fairdesk.ui.results.tab import Tab
+from fairdesk.ui.results.tab import Tab, key_name
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import button, column, label, row
 
@@ -19,25 +20,31 @@ class RecordTab(Tab):
 
     def draw(self, results: Figures) -> None:
         self.reuse.setVisible(bool(results["plan"]))
+        started = datetime.fromisoformat(results["created"]).astimezone()
         record = {
-            "started": results["created"],
+            "started": f"{started:%d %B %Y, %H:%M %Z}",
             "sampling time": duration(results["seconds"]) if results["plan"] else None,
             "labels": f"{results['scorer']} {results['scorer_version']}",
             "masked words": results["masked_words"],
             "model": results["model"],
             "plan": results["plan"],
         }
-        self.table.fill(["What", "Value"], list(_flattened(record, "")))
+        self.table.fill(["What", "Value"], list(_flattened(record)))
 
     def _reuse(self) -> None:
         if self.document.run and self.document.run.plan:
             self.document.replace_plan("reuse a plan", self.document.run.plan)
 
 
-def _flattened(values: Figures, path: str) -> Iterator[Row]:
+def _flattened(values: Figures, *path: str) -> Iterator[Row]:
     for key, value in values.items():
-        name = f"{path} › {key}" if path else key.capitalize()
         if isinstance(value, dict):
-            yield from _flattened(value, name)
+            yield from _flattened(value, *path, key)
         elif value not in (None, "", []):
-            yield Row([name, ", ".join(map(str, value)) if isinstance(value, list) else str(value)])
+            yield Row([key_name(*path, key), _shown(value)])
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

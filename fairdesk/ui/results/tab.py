@@ -14,6 +14,13 @@ from fairdesk.ui.widgets import Choice
 
 INKS = {"over_tolerance": "bad", "within_tolerance": "good", "undecided": "unsure"}
 LABEL_INKS = {"negative": "bad", "positive": "good"}
+_KEY_NAMES = {
+    "dtype": "number format",
+    "max_new_tokens": "longest completion",
+    "top_k": "top-k",
+    "top_p": "top-p",
+    "min_p": "min-p",
+}
 
 
 class Tab(QWidget):
@@ -35,6 +42,11 @@ class Tab(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.redraw()
+
+
+def key_name(*path: str) -> str:
+    """A key of a run's record, in words."""
+    return " › ".join(_KEY_NAMES.get(key, key.replace("_", " ")) for key in path).capitalize()
 
 
 def run_options(runs: Sequence[Run]) -> list[tuple[str, int]]:

@@ -68,6 +68,7 @@ class TwinsTab(Tab):
             )
             for t in found.rows
         ]
+        self.table.wrap(3 if self.reveal.isChecked() else 1)
         self.table.fill(["Template", "Label", titles[0], "Label", titles[1]], rows)
         self.table.horizontalHeader().setSectionResizeMode(2, QHeaderView.ResizeMode.Stretch)
         first = f" The first {len(rows):,} are shown." if found.total > len(rows) else ""

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame
 
 from fairdesk.actions.sampling import extend_run, resume_run
 from fairdesk.audit import explanations, phrases
+from fairdesk.audit.outcomes import Reason
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
 from fairdesk.ui.widgets import Badge, button, column, label, row, say
@@ -17,6 +18,7 @@ class VerdictCard(QFrame):
         super().__init__()
         self.setObjectName("card")
         self._document, self._activity = document, activity
+        self._outdated = False  # work may have changed the run since it was read
         self.badge, self.headline = Badge(), label(role="lead")
         self.explanation, self.cautions = label(role="muted"), label(role="advice")
         self.resume = button("Resume this run", partial(self._carry_on, resume_run), "primary")
@@ -28,23 +30,22 @@ class VerdictCard(QFrame):
         activity.changed.connect(self._offer)
 
     def _draw(self) -> None:
+        self._outdated = False
         if results := self._document.results:
-            verdict, advice = results["verdict"], results["more_samples"]
+            verdict = results["verdict"]
             self.badge.show_verdict(verdict, phrases.VERDICTS[verdict], results["provisional"])
             waiting = not results["completions"]
             self.headline.setText("No completions yet." if waiting else phrases.headline(results))
-            explanation = phrases.explanation(results, results["tolerance"])
-            if advice and not results["provisional"]:
-                explanation += f" {explanations.more_samples(advice)}"
-            self.explanation.setText(explanation)
+            self.explanation.setText(_explanation(results))
             say(self.cautions, " ".join(phrases.cautions(results)))
             self._offer()
 
     def _offer(self) -> None:
+        self._outdated |= self._activity.busy
         run, results = self._document.run, self._document.results
         if not (run and results):
             return
-        idle = not self._activity.busy
+        idle = not self._outdated
         step = results["as_planned"] and (results["more_samples"] or {}).get("next")
         self.resume.setVisible(idle and not run.complete)
         self.extend.setVisible(idle and run.complete and bool(step))
@@ -57,3 +58,12 @@ class VerdictCard(QFrame):
             self._activity.begin(
                 "Loading the model", lambda watch: action(path, run.id, watch=watch)
             )
+
+
+def _explanation(results: phrases.Figures) -> str:
+    reason = phrases.explanation(results, results["tolerance"])
+    if results["provisional"] or not results["more_samples"]:
+        return reason
+    if results["reason"] == Reason.SAMPLES:  # the badge and the advice say the rest
+        reason = phrases.DIFFERS if results["differs"] else ""
+    return f"{reason} {explanations.more_samples(results['more_samples'])}".strip()
