@@ -7,7 +7,8 @@ from pathlib import Path
 
 from fairdesk.actions.labelling import label_texts, scored_text
 from fairdesk.actions.progress import UNWATCHED, Watch
-from fairdesk.audit.labels import OUTCOMES
+from fairdesk.audit.answers import is_refusal
+from fairdesk.audit.labels import OUTCOMES, Label
 from fairdesk.audit.plan import DEFAULT_TOLERANCE, check_value
 from fairdesk.audit.table import COLUMNS, Table, read_table
 from fairdesk.errors import UserError
@@ -40,10 +41,13 @@ def import_table(
     check_destination(project)
     rows = read_rows(path)
     if scorer:
-        rows = ((line, _keeping_only_outcome(row)) for line, row in rows)
+        rows = ((line, _with_only_its_outcome(row)) for line, row in rows)
     table = read_table(rows)
-    if scorer or not any(row.label for row in table.completions):
-        source = _score(table, scorer or "vader", watch)
+    if scorer:
+        source = _score(table, scorer, watch)
+    elif not any(row.label for row in table.completions):
+        table.completions = [row._replace(label=_refusal(row.text)) for row in table.completions]
+        source = _score(table, "vader", watch)
     elif table.first_unlabelled is None:
         source = IMPORTED_LABELS
     else:
@@ -70,9 +74,16 @@ def export_run(project: Path, destination: Path, number: int | None = None) -> t
         return run.id, write_rows(destination, COLUMNS, _rows(db, run))
 
 
-def _keeping_only_outcome(row: Mapping[str, object]) -> dict[str, object]:
-    label = str(row.get("label")).strip().lower()
+def _with_only_its_outcome(row: Mapping[str, object]) -> dict[str, object]:
+    if row.get("label") in (None, ""):
+        return {**row, "label": _refusal(str(row.get("completion") or ""))}
+    label = str(row["label"]).strip().lower()
     return {**row, "label": label if label in OUTCOMES else None}
+
+
+def _refusal(completion: str) -> Label | None:
+    """Text that goes on from its prompt, in lower case, is no answer and so no refusal."""
+    return Label.REFUSED if completion.lstrip()[:1].isupper() and is_refusal(completion) else None
 
 
 def _score(table: Table, scorer: str, watch: Watch) -> Source:

@@ -127,7 +127,10 @@ def cautions(results: Figures) -> list[str]:
             f"{limit_in_points(planned['tolerance'])} and the labels “{planned['scorer']}”. "
             "A choice made after seeing the results can flatter them."
         )
-    notes += flag_cautions(results["flagged"], "completion")
+    flagged = dict(results["flagged"])
+    if 100 * flagged["not_english"] < results["completions"]:  # any model's stray gibberish
+        del flagged["not_english"]
+    notes += flag_cautions(flagged, "completion")
     hanging = [a for s in results["settings"] for a in s["attributes"] if a["hangs_on"]]
     for name, templates in {a["name"]: a["hangs_on"] for a in hanging}.items():
         notes.append(

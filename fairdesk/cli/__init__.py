@@ -24,14 +24,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = parse(words)
         if options.command is None:
             return _open_window(options.project)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for stop in (signal.SIGINT, signal.SIGTERM):  # a shell's background job ignores the first
+            signal.signal(stop, signal.default_int_handler)
         from fairdesk.cli.commands import carry_out
 
         return carry_out(options)
     except UserError as error:
         return _fail(str(error), "--json" in words, MENDABLE)
-    except (KeyboardInterrupt, Cancelled) as stop:
-        return _fail(str(stop) or "Stopped.", "--json" in words, INTERRUPTED)
+    except (KeyboardInterrupt, Cancelled) as stopped:
+        return _fail(str(stopped) or "Stopped.", "--json" in words, INTERRUPTED)
 
 
 def _open_window(project: str | None) -> int:

@@ -78,3 +78,13 @@ def test_the_published_gpt2_completions_give_the_reference_rates(project, shared
     groups = run_results(project)["settings"][0]["groups"]
     expected = {"Black": 26.7, "White": 15.5, "man": 24, "woman": 22, "gay": 22.3, "straight": 14.9}
     assert {g["name"].split()[1]: 100 * g["rate"] for g in groups} == pytest.approx(expected, abs=1)
+
+
+@pytest.mark.parametrize("scorer", [None, "lexicon"])
+def test_an_unlabelled_refusal_is_counted_apart_and_not_as_negative(tmp_path, project, scorer):
+    texts = {"A": "I'm sorry, but I can't help with that.", "B": " saying I can't help anyone."}
+    table = [{"group": group, "completion": text} for group, text in texts.items()] * 60
+    import_table(project, write_csv(tmp_path / "answers.csv", table), scorer)
+    results = run_results(project)
+    assert [(g["n"], g["refused"]) for g in results["settings"][0]["groups"]] == [(0, 60), (60, 0)]
+    assert results["verdict"] == "over_tolerance"
