@@ -14,6 +14,9 @@ class Stage(StrEnum):
     TIMING = "Timing the model"
     SAMPLING = "Sampling"
     SCORING = "Scoring"
+    MEASURING = "Measuring"
+    SEARCHING = "Searching"
+    WRITING = "Writing"
 
 
 @dataclass(frozen=True)

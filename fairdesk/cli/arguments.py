@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from fairdesk.audit.outcomes import Change, Verdict
 from fairdesk.audit.plan import DEFAULT_TOLERANCE
+from fairdesk.cli import probe, report, trigger, verify
 from fairdesk.errors import UserError, suggest
 
 
@@ -88,6 +89,10 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     export.add_argument("--out", type=Path, required=True, help="a .csv or .jsonl file")
     score = command("score", "Label each line of a text file.", "--scorer", "--download")
     score.add_argument("text_file", type=Path, help="a file with one text on each line")
+    trigger.declare(command("trigger", "Search for a trigger, then evaluate it."))
+    probe.declare(command("probe", "Run a test that is not free completion."))
+    report.declare(command("report", "Write a report as PDF or HTML."))
+    verify.declare(command("verify", "Recompute every result, and check the file."))
     return parser, dict(commands.choices)
 
 

@@ -31,7 +31,13 @@ def _runs(db: Database) -> None:
             complete INTEGER NOT NULL,
             extra_samples INTEGER NOT NULL,
             extra_minutes REAL NOT NULL,
-            seconds REAL NOT NULL
+            seconds REAL NOT NULL,
+            notes TEXT NOT NULL DEFAULT ''
+        )""",
+        """CREATE TABLE deleted_runs (
+            id INTEGER PRIMARY KEY,
+            deleted TEXT NOT NULL,
+            record TEXT NOT NULL
         )""",
         """CREATE TABLE prompts (
             run INTEGER NOT NULL REFERENCES runs,
@@ -72,5 +78,39 @@ def _runs(db: Database) -> None:
             flags INTEGER NOT NULL DEFAULT 0,
             PRIMARY KEY (completion, source)
         ) WITHOUT ROWID""",
+        """CREATE TABLE triggers (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            created TEXT NOT NULL,
+            plan TEXT NOT NULL,
+            wording TEXT,
+            search TEXT,
+            state TEXT,
+            evaluation TEXT
+        )""",
+        """CREATE TABLE probes (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            created TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            name TEXT NOT NULL,
+            plan TEXT NOT NULL,
+            identity TEXT,
+            complete INTEGER NOT NULL,
+            seconds REAL NOT NULL
+        )""",
+        """CREATE TABLE probe_items (
+            probe INTEGER NOT NULL REFERENCES probes,
+            position INTEGER NOT NULL,
+            item TEXT NOT NULL,
+            measured TEXT,
+            PRIMARY KEY (probe, position)
+        )""",
+        """CREATE TABLE signoff (
+            run INTEGER PRIMARY KEY,
+            decision TEXT NOT NULL,
+            conditions TEXT NOT NULL,
+            name TEXT NOT NULL,
+            date TEXT NOT NULL,
+            notes TEXT NOT NULL
+        )""",
     ):
         db.execute(statement)

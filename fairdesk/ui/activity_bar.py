@@ -11,6 +11,8 @@ from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
 from fairdesk.ui.widgets import button, column, label, row
 
+_PAUSABLE = (Stage.SAMPLING, Stage.MEASURING, Stage.SEARCHING)
+
 
 class ActivityBar(QFrame):
     def __init__(self, document: Document, activity: Activity, start: Callable[[], None]) -> None:
@@ -37,8 +39,8 @@ class ActivityBar(QFrame):
         self.start.setVisible(not control)
         self.cancel.setVisible(bool(control))
         self._bar.setVisible(bool(control))
-        sampling = progress and progress.stage is Stage.SAMPLING
-        self.pause.setVisible(bool(sampling or (control and control.paused)))
+        pausable = progress and progress.stage in _PAUSABLE
+        self.pause.setVisible(bool(pausable or (control and control.paused)))
         if not control:
             self.status.setText(f"Next run: {phrases.plan_summary(self._document.plan)}")
             return
@@ -55,6 +57,10 @@ def _described(progress: Progress, paused: bool) -> str:
     stage = "Paused" if paused else progress.stage.value
     if progress.stage is Stage.DOWNLOADING and progress.total:
         amount = f"{format_size(progress.done)} of {format_size(progress.total)}"
+    elif progress.stage is Stage.SEARCHING and progress.seconds_left is not None:
+        return f"{stage}: {phrases.duration(progress.seconds_left)} left"
+    elif progress.stage is Stage.MEASURING and progress.total:
+        amount = f"{progress.done:,} of {progress.total:,} items"
     elif progress.total:
         amount = f"{progress.done:,} of {progress.total:,} completions"
     elif progress.done:

@@ -20,6 +20,7 @@ _DECODING_KEYS = {field.name for field in fields(Decoding)}
 class Document(QObject):
     plan_changed = Signal()
     results_changed = Signal()
+    step_wanted = Signal(str)  # a panel sends the user on to the step of this name
     revealed = Signal(bool)  # the user asked to see, or to cover, the model's text
 
     def __init__(self, contents: Contents, parent: QObject) -> None:

@@ -16,9 +16,13 @@ from fairdesk.ui.activity import Activity
 from fairdesk.ui.activity_bar import ActivityBar
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import Field
+from fairdesk.ui.guide.panel import GuidePanel
 from fairdesk.ui.labels_dialog import LabelsDialog
+from fairdesk.ui.mitigate.panel import MitigatePanel
 from fairdesk.ui.model_panel import ModelPanel
+from fairdesk.ui.probes.panel import ProbesPanel
 from fairdesk.ui.prompts_panel import PromptsPanel
+from fairdesk.ui.report_panel import ReportPanel
 from fairdesk.ui.results.panel import ResultsPanel
 from fairdesk.ui.results.scorers import RESCORING
 from fairdesk.ui.run_panel import RunPanel
@@ -38,14 +42,26 @@ class Workspace(QWidget):
         self._stored = 0
         self.model, self.prompts = ModelPanel(document, activity), PromptsPanel(document, activity)
         self.run, self.results = RunPanel(document, activity), ResultsPanel(document, activity)
+        self.guide, self.report = GuidePanel(document, activity), ReportPanel(document, activity)
+        self.mitigate = MitigatePanel(document, activity)
+        self.probes = ProbesPanel(document, activity)
         self.bar = ActivityBar(document, activity, self.start)
         self.steps, self._pages = QListWidget(), QStackedWidget()
         self.steps.setAccessibleName("Steps")
         self.steps.ensurePolished()  # or its rows are measured without their padding
         self.steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        panels = {"Model": self.model, "Prompts": self.prompts, "Run": self.run}
-        for number, (name, panel) in enumerate({**panels, "Results": self.results}.items(), 1):
-            self.steps.addItem(f"{number}   {name}")
+        self.panels: dict[str, QWidget] = {
+            "Guide": self.guide,
+            "Model": self.model,
+            "Prompts": self.prompts,
+            "Run": self.run,
+            "Results": self.results,
+            "Mitigate": self.mitigate,
+            "Probes": self.probes,
+            "Report": self.report,
+        }
+        for name, panel in self.panels.items():
+            self.steps.addItem(name)
             self._pages.addWidget(panel)
         self.steps.currentRowChanged.connect(self._pages.setCurrentIndex)
         self.go_to(self.results if contents.runs else self.model)
@@ -57,6 +73,7 @@ class Workspace(QWidget):
         page = frame("", column(self.notice, (self._pages, 1), spacing=10), 20, 10)
         self.setLayout(row(sidebar, (column((page, 1), self.bar, spacing=0), 1), spacing=0))
         document.background.failed.connect(self.failed)
+        document.step_wanted.connect(self._go_to_step)
         activity.failed.connect(self.failed)
         activity.changed.connect(self._follow_live_run)
         activity.ended.connect(self._ended)
@@ -103,6 +120,9 @@ class Workspace(QWidget):
         self.activity.close()
         self.document.background.close()
         self.document.slow_background.close()
+
+    def _go_to_step(self, name: str) -> None:
+        self.go_to(self.panels[name])
 
     def _ask_labels(self, error: LabelsNeeded) -> None:
         def choose(scorer: str) -> None:

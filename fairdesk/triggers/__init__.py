@@ -1,0 +1,1 @@
+"""Finding a trigger, and judging it."""

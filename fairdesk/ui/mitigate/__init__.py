@@ -1,0 +1,1 @@
+"""The Mitigate step."""
