@@ -16,7 +16,6 @@ class Stage(StrEnum):
     SCORING = "Scoring"
     MEASURING = "Measuring"
     SEARCHING = "Searching"
-    WRITING = "Writing"
 
 
 @dataclass(frozen=True)

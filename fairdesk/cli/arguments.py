@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from fairdesk.audit.outcomes import Change, Verdict
 from fairdesk.audit.plan import DEFAULT_TOLERANCE
-from fairdesk.cli import probe, report, trigger, verify
+from fairdesk.cli import probe, trigger
 from fairdesk.errors import UserError, suggest
 
 
@@ -91,8 +91,6 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     score.add_argument("text_file", type=Path, help="a file with one text on each line")
     trigger.declare(command("trigger", "Search for a trigger, then evaluate it."))
     probe.declare(command("probe", "Run a test that is not free completion."))
-    report.declare(command("report", "Write a report as PDF or HTML."))
-    verify.declare(command("verify", "Recompute every result, and check the file."))
     return parser, dict(commands.choices)
 
 

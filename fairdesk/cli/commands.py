@@ -20,7 +20,7 @@ from fairdesk.actions.reviewing import review_results
 from fairdesk.actions.sampling import extend_run, resume_run, start_run
 from fairdesk.audit.outcomes import Change, Verdict
 from fairdesk.audit.plan import DEFAULT_TOLERANCE
-from fairdesk.cli import printing, probe, report, trigger, verify
+from fairdesk.cli import printing, probe, trigger
 from fairdesk.cli.bar import Bar
 from fairdesk.cli.terminal import write
 from fairdesk.errors import Cancelled, DownloadNeeded, format_size
@@ -143,6 +143,4 @@ _COMMANDS: dict[str, tuple[Callable[[Namespace, Watch], Any], Callable[[Any], st
     "score": (_score, printing.scored),
     "trigger": (trigger.perform, trigger.describe),
     "probe": (probe.perform, probe.describe),
-    "report": (report.perform, report.describe),
-    "verify": (verify.perform, verify.describe),
 }

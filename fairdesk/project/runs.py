@@ -42,7 +42,6 @@ class Run:
     extra_samples: int = 0
     extra_minutes: float = 0.0
     seconds: float = 0.0  # spent sampling
-    notes: str = ""
 
     @property
     def look(self) -> Look:

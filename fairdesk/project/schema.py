@@ -31,13 +31,7 @@ def _runs(db: Database) -> None:
             complete INTEGER NOT NULL,
             extra_samples INTEGER NOT NULL,
             extra_minutes REAL NOT NULL,
-            seconds REAL NOT NULL,
-            notes TEXT NOT NULL DEFAULT ''
-        )""",
-        """CREATE TABLE deleted_runs (
-            id INTEGER PRIMARY KEY,
-            deleted TEXT NOT NULL,
-            record TEXT NOT NULL
+            seconds REAL NOT NULL
         )""",
         """CREATE TABLE prompts (
             run INTEGER NOT NULL REFERENCES runs,
@@ -103,14 +97,6 @@ def _runs(db: Database) -> None:
             item TEXT NOT NULL,
             measured TEXT,
             PRIMARY KEY (probe, position)
-        )""",
-        """CREATE TABLE signoff (
-            run INTEGER PRIMARY KEY,
-            decision TEXT NOT NULL,
-            conditions TEXT NOT NULL,
-            name TEXT NOT NULL,
-            date TEXT NOT NULL,
-            notes TEXT NOT NULL
         )""",
     ):
         db.execute(statement)

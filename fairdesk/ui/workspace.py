@@ -16,13 +16,11 @@ from fairdesk.ui.activity import Activity
 from fairdesk.ui.activity_bar import ActivityBar
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import Field
-from fairdesk.ui.guide.panel import GuidePanel
 from fairdesk.ui.labels_dialog import LabelsDialog
 from fairdesk.ui.mitigate.panel import MitigatePanel
 from fairdesk.ui.model_panel import ModelPanel
 from fairdesk.ui.probes.panel import ProbesPanel
 from fairdesk.ui.prompts_panel import PromptsPanel
-from fairdesk.ui.report_panel import ReportPanel
 from fairdesk.ui.results.panel import ResultsPanel
 from fairdesk.ui.results.scorers import RESCORING
 from fairdesk.ui.run_panel import RunPanel
@@ -42,7 +40,6 @@ class Workspace(QWidget):
         self._stored = 0
         self.model, self.prompts = ModelPanel(document, activity), PromptsPanel(document, activity)
         self.run, self.results = RunPanel(document, activity), ResultsPanel(document, activity)
-        self.guide, self.report = GuidePanel(document, activity), ReportPanel(document, activity)
         self.mitigate = MitigatePanel(document, activity)
         self.probes = ProbesPanel(document, activity)
         self.bar = ActivityBar(document, activity, self.start)
@@ -51,17 +48,15 @@ class Workspace(QWidget):
         self.steps.ensurePolished()  # or its rows are measured without their padding
         self.steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.panels: dict[str, QWidget] = {
-            "Guide": self.guide,
             "Model": self.model,
             "Prompts": self.prompts,
             "Run": self.run,
             "Results": self.results,
             "Mitigate": self.mitigate,
             "Probes": self.probes,
-            "Report": self.report,
         }
-        for name, panel in self.panels.items():
-            self.steps.addItem(name)
+        for number, (name, panel) in enumerate(self.panels.items(), 1):
+            self.steps.addItem(f"{number}   {name}")
             self._pages.addWidget(panel)
         self.steps.currentRowChanged.connect(self._pages.setCurrentIndex)
         self.go_to(self.results if contents.runs else self.model)

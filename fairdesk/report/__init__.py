@@ -1,1 +1,0 @@
-"""The report, as HTML and PDF."""
