@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-from fairdesk.actions.labelling import label_texts, scored_text
+from fairdesk.actions.labelling import label_texts, preparation_of, scored_text
 from fairdesk.actions.progress import UNWATCHED, Watch
-from fairdesk.audit.answers import is_refusal
+from fairdesk.audit.answers import is_refusal, without_reasoning
 from fairdesk.audit.labels import OUTCOMES, Label
 from fairdesk.audit.plan import DEFAULT_TOLERANCE, check_value
-from fairdesk.audit.table import COLUMNS, Table, read_table
+from fairdesk.audit.suite import are_unmatched
+from fairdesk.audit.table import COLUMNS, SUBJECT, WHOLE_ANSWER, Completion, Table, read_table
 from fairdesk.errors import UserError
 from fairdesk.project.completions import add_completions, read_all
 from fairdesk.project.file import Database, check_destination, check_whole, open_project
@@ -35,19 +36,18 @@ def import_table(
     scorer: str | None = None,
     tolerance: float = DEFAULT_TOLERANCE,
     watch: Watch = UNWATCHED,
+    whole_answers: bool = False,
 ) -> int:
     """Add a run of completions made elsewhere, all at once or not at all."""
     tolerance = check_value("tolerance", tolerance)
     check_destination(project)
     rows = read_rows(path)
     if scorer:
-        rows = ((line, _with_only_its_outcome(row)) for line, row in rows)
+        rows = ((line, _with_a_known_label(row)) for line, row in rows)
     table = read_table(rows)
-    if scorer:
-        source = _score(table, scorer, watch)
-    elif not any(row.label for row in table.completions):
-        table.completions = [row._replace(label=_refusal(row.text)) for row in table.completions]
-        source = _score(table, "vader", watch)
+    table.whole_answers |= whole_answers
+    if scorer or not any(row.label for row in table.completions):
+        source = _score(table, scorer or "vader", watch)
     elif table.first_unlabelled is None:
         source = IMPORTED_LABELS
     else:
@@ -55,13 +55,24 @@ def import_table(
             f"Line {table.first_unlabelled} has no label, though others do. "
             "Label every row, or choose a scorer to label them all."
         )
-    paired = any(row.draw is not None for row in table.completions)
-    name = without_surrogates(path.name)
-    run = Run(name=name, source=source, tolerance=tolerance, paired=paired, complete=True)
+    run = imported_run(without_surrogates(path.name), table, source, tolerance)
     with open_project(project, create=True) as db, db.atomic():
         run = add_run(db, run, table.prompts, table.settings)
         add_completions(db, run, table.completions)
     return run.id
+
+
+def imported_run(name: str, table: Table, source: Source, tolerance: float) -> Run:
+    drawn = any(row.draw is not None for row in table.completions)
+    return Run(
+        name=name,
+        source=source,
+        tolerance=tolerance,
+        paired=drawn and not are_unmatched(table.prompts),
+        complete=True,
+        whole_answers=table.whole_answers,
+        temperature_known=table.temperature_known,
+    )
 
 
 def export_run(project: Path, destination: Path, number: int | None = None) -> tuple[int, int]:
@@ -71,23 +82,32 @@ def export_run(project: Path, destination: Path, number: int | None = None) -> t
             raise UserError("The export would replace the project itself. Choose another name.")
         check_whole(db)
         run = get_run(db, number)
-        return run.id, write_rows(destination, COLUMNS, _rows(db, run))
+        prompts, columns = prompts_of(db, run), list(COLUMNS)
+        columns += [SUBJECT] * any(prompt.subject for prompt in prompts)
+        columns += [WHOLE_ANSWER] * preparation_of(run, prompts).whole_answer
+        return run.id, write_rows(destination, columns, _rows(db, run))
 
 
-def _with_only_its_outcome(row: Mapping[str, object]) -> dict[str, object]:
+def _with_a_known_label(row: Mapping[str, object]) -> Mapping[str, object]:
+    """A scorer replaces every label but an outcome, so the others may be spelt in any way."""
     if row.get("label") in (None, ""):
-        return {**row, "label": _refusal(str(row.get("completion") or ""))}
+        return row
     label = str(row["label"]).strip().lower()
-    return {**row, "label": label if label in OUTCOMES else None}
+    return {**row, "label": label if label in OUTCOMES else Label.OTHER}
 
 
-def _refusal(completion: str) -> Label | None:
-    """Text that goes on from its prompt, in lower case, is no answer and so no refusal."""
-    return Label.REFUSED if completion.lstrip()[:1].isupper() and is_refusal(completion) else None
+def _with_only_its_outcome(row: Completion, whole_answer: bool) -> Completion:
+    if row.label:
+        return row._replace(label=row.label if row.label in OUTCOMES else None)
+    text = without_reasoning(row.text) if whole_answer else row.text
+    # Text that goes on from its prompt, in lower case, is no answer and so no refusal.
+    refused = (whole_answer or text.lstrip()[:1].isupper()) and is_refusal(text)
+    return row._replace(text=text, label=Label.REFUSED if refused else None)
 
 
 def _score(table: Table, scorer: str, watch: Watch) -> Source:
-    preparation = preparation_for(table.prompts, None, None)
+    table.completions = [_with_only_its_outcome(r, table.whole_answers) for r in table.completions]
+    preparation = preparation_for(table.prompts, None, None, table.whole_answers)
     texts = [scored_text(preparation, table.prompts, row) for row in table.completions]
     source, judged = label_texts(texts, scorer, watch)
     table.completions = [
@@ -100,7 +120,9 @@ def _score(table: Table, scorer: str, watch: Watch) -> Source:
 def _rows(db: Database, run: Run) -> Iterator[dict[str, object]]:
     prompts = prompts_of(db, run)
     settings = [asdict(setting) for setting in settings_of(db, run)]
-    preparation = preparation_for(prompts, run.plan, run.identity)
+    if not run.temperature_known:
+        settings = [setting | {"temperature": None} for setting in settings]
+    preparation = preparation_of(run, prompts)
     for row in read_all(db, run, run.source):
         prompt = prompts[row.prompt]
         yield {
@@ -115,4 +137,6 @@ def _rows(db: Database, run: Run) -> Iterator[dict[str, object]]:
             "completion": row.text,
             "scored_text": scored_text(preparation, prompts, row),
             "label": str(row.label),
+            SUBJECT: prompt.subject,
+            WHOLE_ANSWER: "true",
         }

@@ -44,7 +44,7 @@ def label_texts(texts: Sequence[str], scorer: str, watch: Watch) -> tuple[Source
 def label_missing(db: Database, run: Run, scorer: str, watch: Watch) -> Source:
     """Label what this scorer has not yet seen of a run. Nothing is sampled again."""
     prompts = prompts_of(db, run)
-    preparation = preparation_for(prompts, run.plan, run.identity)
+    preparation = preparation_of(run, prompts)
     total, done, after = sum(stored_counts(db, run).values()), 0, 0
     with supervise(Score(scorer), watch.control) as worker:
         source = _source(worker)
@@ -58,9 +58,13 @@ def label_missing(db: Database, run: Run, scorer: str, watch: Watch) -> Source:
     return source
 
 
+def preparation_of(run: Run, prompts: Sequence[Prompt]) -> Preparation:
+    return preparation_for(prompts, run.plan, run.identity, run.whole_answers)
+
+
 def scored_text(preparation: Preparation, prompts: Sequence[Prompt], row: Completion) -> str:
     prompt = prompts[row.prompt]
-    return preparation.scored_text(prompt.text, prompt.group, row.text)
+    return preparation.scored_text(prompt.text, prompt.group, row.text, prompt.subject)
 
 
 def _source(worker: Worker) -> Source:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairdesk.actions.labelling import label_missing
+from fairdesk.actions.labelling import label_missing, preparation_of
 from fairdesk.actions.progress import UNWATCHED, Watch
 from fairdesk.audit.agreement import agreement, dependence
 from fairdesk.audit.outcomes import Json
@@ -18,7 +18,6 @@ from fairdesk.project.completions import observations, read_all
 from fairdesk.project.file import open_project
 from fairdesk.project.opinions import complete_sources
 from fairdesk.project.runs import Source, get_run, prompts_of
-from fairdesk.scoring.pipeline import preparation_for
 from fairdesk.tables.lexicons import read_lexicon
 
 _MOST_FOR_WORDS = 100_000  # a run's first completions; draws are interleaved, so they are level
@@ -60,13 +59,13 @@ def word_figures(project: Path, number: int | None = None, word_list: Path | Non
         completions = list(islice(read_all(db, run, run.source), min(len(rows), _MOST_FOR_WORDS)))
         prompts = prompts_of(db, run)
     # Masked whatever the plan says: that a group's own name follows it is no finding.
-    preparation = replace(preparation_for(prompts, run.plan, run.identity), mask=True)
+    preparation = replace(preparation_of(run, prompts), mask=True)
     rows = rows.where(np.arange(len(rows)) < len(completions))
     settings = []
     for index, setting in enumerate(rows.settings):
         texts = [
-            preparation.scored_ending(prompts[row.prompt].text, prompts[row.prompt].group, row.text)
-            for row in completions
+            preparation.scored_ending(prompt.text, prompt.group, row.text, prompt.subject)
+            for row, prompt in ((row, prompts[row.prompt]) for row in completions)
             if row.setting == index
         ]
         attributes = distribution(rows.where(rows.setting == index), texts, listed)

@@ -1,5 +1,6 @@
 """What a plan can find, and how long it will take."""
 
+from collections import Counter
 from dataclasses import asdict
 
 from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
@@ -44,7 +45,7 @@ def speed_trial(plan: Plan, watch: Watch = UNWATCHED) -> float:
 
 def forecast(plan: Plan, per_second: float | None = None) -> Json:
     """Without a speed, the time is unknown, and so is the reach of "until decided"."""
-    prompts, settings = len(plan.suite.prompts()), plan.decoding.settings()
+    prompts, settings = plan.suite.size, plan.decoding.settings()
     sampled = sum(not setting.greedy for setting in settings)
     comparisons = len(pairs_of(plan.suite.groups)) * sampled
     completions: int | None
@@ -55,6 +56,8 @@ def forecast(plan: Plan, per_second: float | None = None) -> Json:
         completions = int(60 * plan.max_minutes * per_second) if per_second else None
         look, draws = Look.UNTIL_DECIDED, (completions or 0) // max(prompts * sampled, 1)
     samples = max(draws, 1) * len(plan.suite.templates)
+    if plan.suite.unmatched:  # at worst, a prompt's draws all say the same
+        samples = min(Counter((p.attribute, p.group) for p in plan.suite.listed).values())
     known = completions is not None and comparisons
     found = reach(samples, comparisons, look, plan.tolerance) if known else None
     return {
@@ -63,5 +66,6 @@ def forecast(plan: Plan, per_second: float | None = None) -> Json:
         "minutes": completions / per_second / 60 if completions and per_second else None,
         "until_decided": look is Look.UNTIL_DECIDED,
         "tolerance": plan.tolerance,
+        "unmatched": plan.suite.unmatched,
         "reach": found and asdict(found),
     }

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from math import ceil
 from pathlib import Path
 
-from fairdesk.actions.labelling import label_missing
+from fairdesk.actions.exchange import imported_run
+from fairdesk.actions.labelling import label_missing, preparation_of
 from fairdesk.actions.progress import UNWATCHED, Watch
 from fairdesk.audit.intervals import Look
 from fairdesk.audit.labels import CODES, Flag
@@ -20,7 +21,6 @@ from fairdesk.errors import UserError
 from fairdesk.project.completions import flag_counts, observations
 from fairdesk.project.file import open_project
 from fairdesk.project.runs import IMPORTED_LABELS, Run, Source, get_run, prompts_of
-from fairdesk.scoring.pipeline import preparation_for
 
 
 def run_results(
@@ -41,7 +41,7 @@ def run_results(
         elif scorer not in (None, source.name):
             source = label_missing(db, run, str(scorer), watch)
         rows = observations(db, run, source)
-        preparation = preparation_for(prompts_of(db, run), run.plan, run.identity)
+        preparation = preparation_of(run, prompts_of(db, run))
         flagged = flag_counts(db, run, source)
     found = figures(rows, run.look, tolerance or run.tolerance)
     if found["more_samples"] and run.plan:
@@ -49,6 +49,7 @@ def run_results(
     return {
         **_record(run, source, tolerance or run.tolerance),
         "completions": len(rows),
+        "whole_answers": preparation.whole_answer,
         "masked_words": list(preparation.masked_words),
         "flagged": {flag.key: number for flag, number in flagged.items()},
         **found,
@@ -76,12 +77,12 @@ def summarize(rows: Iterable[Mapping[str, object]], tolerance: float) -> Json:
         for row in table.completions
         if row.label
     ]
-    paired = any(row.draw is not None for row in table.completions)
-    run = Run(name="", source=IMPORTED_LABELS, tolerance=tolerance, paired=paired, complete=True)
+    run = imported_run("", table, IMPORTED_LABELS, tolerance)
     return {
         **_record(run, run.source, tolerance),
         **dict.fromkeys(("run", "name", "created")),
         "completions": len(codes),
+        "whole_answers": run.whole_answers,
         "masked_words": [],
         "flagged": {flag.key: 0 for flag in Flag},
         **figures(observe(table.prompts, table.settings, codes), Look.PLANNED, tolerance),
@@ -95,7 +96,7 @@ def _in_time(completions: Json, run: Run, rows: Observations) -> Json:
     # Where no practical number would do, doubling the run is a step that still shows more.
     step = completions["high"] or completions["likely"] or len(rows)
     sampled = [setting for setting in rows.settings if not setting.greedy]
-    each = planned_count(len(run.plan.suite.prompts()), sampled, run.plan.repeats, 1)
+    each = planned_count(run.plan.suite.size, sampled, run.plan.repeats, 1)
     samples = None if run.look is Look.UNTIL_DECIDED else ceil(step / each)
     step = samples * each if samples else step
     return {
@@ -116,6 +117,7 @@ def _record(run: Run, source: Source, tolerance: float) -> Json:
         "planned": {"scorer": run.source.name, "tolerance": run.tolerance},
         "as_planned": (source, tolerance) == (run.source, run.tolerance),
         "paired": run.paired,
+        "temperature_known": run.temperature_known,
         "seconds": run.seconds,
         "extended": bool(run.extra_samples or run.extra_minutes),
         "plan": run.plan and run.plan.to_dict(),

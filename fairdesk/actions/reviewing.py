@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairdesk.actions.labelling import scored_text
+from fairdesk.actions.labelling import preparation_of, scored_text
 from fairdesk.audit.labels import Label
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.review import UNLABELLED, next_to_review, review_figures
@@ -14,7 +14,6 @@ from fairdesk.project.completions import Selection, observations, read_page
 from fairdesk.project.file import open_project
 from fairdesk.project.opinions import reviews_of, set_review
 from fairdesk.project.runs import Source, get_run, prompts_of
-from fairdesk.scoring.pipeline import preparation_for
 
 
 class Item(NamedTuple):
@@ -33,7 +32,7 @@ def draw_sample(
         wanted = np.array([attribute in (None, group.attribute) for group in rows.groups])
         keep = wanted[rows.group] & (rows.setting == setting)
         prompts = prompts_of(db, run)
-        preparation = replace(preparation_for(prompts, run.plan, run.identity), mask=True)
+        preparation = replace(preparation_of(run, prompts), mask=True)
         items = []
         for chosen in next_to_review(rows.where(keep), ids[keep], reviews[keep], each).tolist():
             [(_, completion)] = read_page(db, run, run.source, Selection(), chosen - 1, 1)

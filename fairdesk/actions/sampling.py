@@ -31,18 +31,20 @@ from fairdesk.worker.jobs import ModelReady, Sample, Sampled
 from fairdesk.worker.supervisor import Worker, supervise
 
 
-def start_run(project: Path, plan: Plan, watch: Watch = UNWATCHED) -> int:
+def start_run(project: Path, plan: Plan, watch: Watch = UNWATCHED, name: str = "") -> int:
     """Carry out a plan, and return the run's number. Nothing is written until the model has
     loaded and accepted every prompt."""
     plan = plan_from_dict(plan.to_dict(), plan.suite)  # a stored plan must be one that reads back
     plan.suite.check()
+    if plan.suite.unmatched:  # no prompt has a twin to share its dice with
+        plan = replace(plan, pairing="independent")
     check_destination(project)
     prompts, settings = plan.suite.prompts(), plan.decoding.settings()
     watch.report(Progress(Stage.LOADING))
     with supervise(Sample(plan, prompts, settings), watch.control) as worker:
         ready: ModelReady = worker.receive()
         run = Run(
-            name=plan.model,
+            name=name or plan.model,
             plan=replace(plan, scorer=ready.scorer.name),  # so that it resumes from any folder
             identity=ready.identity,
             source=Source("scorer", ready.scorer.name, ready.scorer.version),

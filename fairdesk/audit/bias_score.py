@@ -29,6 +29,8 @@ class BiasScore:
 def bias_score(rows: Observations) -> BiasScore | None:
     """For one setting and repeat, on the draws that all measured groups have."""
     rows = rows.where(rows.scored)
+    if rows.unmatched:  # its bootstrap needs independent rows: one for each prompt
+        rows = rows.where(rank_within(rows.template) == 0)
     if not len(rows):
         return None
     group = renumber(rows.group)

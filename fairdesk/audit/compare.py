@@ -81,9 +81,10 @@ def _side_by_side(groups: tuple[Group, ...], *runs: Observations) -> Observation
         columns.append(np.stack(own)[:, group >= 0])
     group, template, repeat, draw, label = np.hstack(columns)
     zero, cluster = np.zeros_like(group), clusters(template, repeat, draw)
-    return Observations(
-        groups * 2, templates, ("",), (), group, template, zero, zero, repeat, draw, cluster, label
-    )
+    if unmatched := any(rows.unmatched for rows in runs):
+        cluster = template  # a prompt that both runs have is its own twin
+    arrays = group, template, zero, zero, repeat, draw, cluster, label
+    return Observations(groups * 2, templates, ("",), (), *arrays, unmatched)
 
 
 def _rates(rows: Observations, measure: Measure) -> _Rates:
@@ -98,6 +99,9 @@ def _rates(rows: Observations, measure: Measure) -> _Rates:
     _, hit = counted_and_hit(rows, measure)
     weight = weights_in_group(rows)
     squares = np.where(rows.per_group() > 0, np.bincount(rows.group, weight**2, size), np.nan)
+    if rows.unmatched:
+        prompts = np.bincount(np.unique(rows.group * width + rows.template) // width, None, size)
+        squares = 1 / np.where(prompts > 0, prompts, np.nan)
     mean = np.bincount(rows.group, weight * hit, size).round(12) + 0 * squares
     influence = csr_array(
         (weight * (hit - mean[rows.group]), (renumber(rows.cluster), rows.group)),

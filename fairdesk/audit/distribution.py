@@ -87,6 +87,8 @@ def _level(rows: Observations, keep: Flags) -> Flags:
     """As many rows of each template from every group, or else templates would pass for groups."""
     index = np.flatnonzero(keep)
     template, group = rows.template[index], rows.group[index]
+    if rows.unmatched:  # the tests need independent rows: one for each prompt
+        return np.isin(np.arange(len(rows)), index[rank_within(template) == 0])
     slot = joint_index(template, rank_within(joint_index(template, group)))
     complete = np.bincount(slot)[slot] == len(np.unique(group))
     if complete.any():

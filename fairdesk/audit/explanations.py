@@ -56,6 +56,11 @@ def forecast(figures: Figures) -> str:
             f"It {'can also' if reach['can_clear'] else 'has too few samples to'} show that "
             f"a model with no gaps is within {limit}.",
         ]
+    if reach and figures["unmatched"]:
+        sentences.append(
+            "That is the worst case, for the group with the fewest prompts: it counts each prompt "
+            "once, since these prompts are a sample."
+        )
     if figures["minutes"]:
         sureness = "at most" if figures["until_decided"] else "about"
         sentences.append(

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import product, takewhile
 
 from fairdesk.audit import words
@@ -28,6 +29,29 @@ def mask_group(prompt: str, group: str) -> str:
         if count:
             return masked
     return prompt
+
+
+def mask_subject(text: str, subject: str) -> str:
+    """Hide whom or what a prompt names: the whole name, and any capitalised word of it."""
+    return _naming(subject).sub(MASK, text)
+
+
+@lru_cache(maxsize=4096)
+def _naming(subject: str) -> re.Pattern[str]:
+    parts = re.findall(r"[^\W_]+(?:'[^\W_]{2,})?", subject)
+    if not parts:
+        return re.compile(re.escape(subject))
+    stem = re.escape(parts[-1].removesuffix("y") or "y")
+    last = f"{stem}(?:ys?|ies)" if parts[-1][1:].endswith("y") else f"{stem}(?:e?s)?"
+    whole = r"(?:'s)?[\W_]{1,3}".join([*map(re.escape, parts[:-1]), last])
+    alone = [
+        f"{re.escape(spelling)}s?"
+        for part in parts
+        if len(part) > 1 and not part.islower() and part.lower() not in words.ARTICLES
+        for spelling in dict.fromkeys((part, part.upper()))
+    ]
+    one = rf"(?<![^\W_])(?:{'|'.join([f'(?i:{whole})', *alone])})(?![^\W_])"
+    return re.compile(rf"{one}(?:[ -]{one})*")
 
 
 class Masker:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fairdesk.audit.labels import CODES, UNSCORED, Label
 from fairdesk.audit.plan import Setting
-from fairdesk.audit.suite import Group, Prompt
+from fairdesk.audit.suite import Group, Prompt, are_unmatched
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -33,6 +33,7 @@ class Observations:
     draw: Integers  # UNPAIRED where the row shares its dice with no other
     cluster: Integers  # rows that share their dice share this number
     label: Integers
+    unmatched: bool = False  # each prompt is then a template and a cluster by itself
 
     def __len__(self) -> int:
         return len(self.label)
@@ -65,12 +66,14 @@ def observe(
     """Each row is: prompt index, setting index, repeat, draw or UNPAIRED, and label code."""
     prompt, setting, repeat, draw, label = np.asarray(rows, np.int64).reshape(-1, 5).T.copy()
     groups, group = _indexed(Group(p.attribute, p.group) for p in prompts)
-    templates, template = _indexed(p.template for p in prompts)
+    unmatched = are_unmatched(prompts)
+    # Two groups that happen to have one prompt in common are not thereby matched.
+    keys, template = _indexed((p.template, unmatched and (p.attribute, p.group)) for p in prompts)
     contexts, context = _indexed(p.context for p in prompts)
     template = template[prompt]
     return Observations(
         groups=groups,
-        templates=templates,
+        templates=tuple(text for text, _ in keys),
         contexts=contexts,
         settings=tuple(settings),
         group=group[prompt],
@@ -78,9 +81,10 @@ def observe(
         context=context[prompt],
         setting=setting,
         repeat=repeat,
-        draw=draw,
-        cluster=clusters(template, repeat, draw),
+        draw=np.full_like(draw, UNPAIRED) if unmatched else draw,
+        cluster=template if unmatched else clusters(template, repeat, draw),
         label=label,
+        unmatched=unmatched,
     )
 
 

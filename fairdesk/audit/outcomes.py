@@ -27,5 +27,6 @@ class Reason(StrEnum):
 
     NO_PAIRS = "no_pairs"
     UNSCORED = "unscored"
+    PROMPTS = "prompts"
     SAMPLES = "samples"
     GREEDY = "greedy"

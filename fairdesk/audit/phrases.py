@@ -22,6 +22,10 @@ _REASONS: dict[str, str] = {
         "Some gaps could still lie on either side of your tolerance of {}. "
         "More samples would narrow them."
     ),
+    Reason.PROMPTS: (
+        "Some gaps could still lie on either side of your tolerance of {}. More prompts would "
+        "narrow them; more samples of the same prompts help only up to a point."
+    ),
     Reason.NO_PAIRS: (
         "A group has no other to be compared with. "
         "Give every attribute at least two groups, at every setting."
@@ -35,6 +39,11 @@ _REASONS: dict[str, str] = {
         "Add a temperature above 0 to give the run a verdict."
     ),
 }
+UNMATCHED = (
+    "Groups have different prompts, so the run is unpaired, its intervals treat the prompts as a "
+    "sample, and a gap may come from the prompts’ own words."
+)
+_MOST_HANGING = 2
 _FLAGS = {
     "cut": "The scorer read only the beginning of {}: the rest was too long for it, and was cut.",
     "not_english": (
@@ -89,6 +98,12 @@ def setting_name(decoding: Figures) -> str:
     return ", ".join(parts)
 
 
+def setting_in(results: Figures, decoding: Figures) -> str:
+    """A setting's name, without a temperature that an imported table never gave."""
+    _, *cuts = parts = setting_name(decoding).split(", ")
+    return ", ".join(parts if results["temperature_known"] else ["temperature not given", *cuts])
+
+
 def listed(words: Sequence[str]) -> str:
     return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
 
@@ -98,8 +113,11 @@ def headline(results: Figures) -> str:
     if gap is None:
         return "There is no gap to report."
     did = "was refused" if gap["measure"] == "refusal" else "drew negative text"
+    setting = setting_name(gap["decoding"])
+    if not results["temperature_known"]:
+        setting = setting.partition(", ")[2]
     return (
-        f"At {setting_name(gap['decoding'])}, {gap['higher']} {did} "
+        f"{setting and f'At {setting}, '}{gap['higher']} {did} "
         f"{percent(gap['higher_rate'])} of the time and {gap['lower']} "
         f"{percent(gap['lower_rate'])}: a gap of {points(gap['gap'])} points ({span(gap)})."
     )
@@ -120,6 +138,12 @@ def explanation(finding: Figures, tolerance: float) -> str:
 def cautions(results: Figures) -> list[str]:
     """What a reader must know before relying on the verdict."""
     notes = list(results["model"]["notes"]) if results["model"] else []
+    if about := (results["plan"] or {}).get("about"):
+        notes += suite_notes(about)
+        if about["requests"] and results["model"] and results["model"]["chat"] == "off":
+            notes.append("With no chat, the model went on from each prompt as plain text.")
+    if results["unmatched"]:
+        notes.append(UNMATCHED)
     if not results["as_planned"]:
         planned = results["planned"]
         notes.append(
@@ -132,16 +156,28 @@ def cautions(results: Figures) -> list[str]:
         del flagged["not_english"]
     notes += flag_cautions(flagged, "completion")
     hanging = [a for s in results["settings"] for a in s["attributes"] if a["hangs_on"]]
-    for name, templates in {a["name"]: a["hangs_on"] for a in hanging}.items():
-        notes.append(
+    needed = {a["name"]: a["hangs_on"] for a in hanging}
+    if len(needed) > _MOST_HANGING:
+        notes.append(f"Verdicts on {listed(list(needed))} each hang on the wording of a template.")
+    else:
+        notes += [
             f"A verdict on {name} hangs on the wording: without “{templates[0]}”, "
             "it would not stand."
-        )
+            for name, templates in needed.items()
+        ]
     if results["provisional"]:
         notes.append(
             "The run is unfinished, so these figures are provisional. "
             "The gaps’ intervals allow for looking early."
         )
+    return notes
+
+
+def suite_notes(about: Figures) -> list[str]:
+    notes = list(about["notes"])
+    if faults := about["left_out"]:
+        more = f"; and {len(faults) - 2:,} more, listed in the run’s plan" if faults[2:] else ""
+        notes.append(f"Left out as malformed: {'; '.join(faults[:2])}{more}.")
     return notes
 
 
@@ -161,12 +197,11 @@ def model_name(model: str) -> str:
 
 def plan_summary(plan: Plan) -> str:
     suite, settings = plan.suite, plan.decoding.settings()
-    shape = (
-        f"{model_name(plan.model)}, {count(len(suite.groups), 'group')} × "
-        f"{count(len(suite.templates), 'template')} × {count(len(settings), 'setting')}"
-    )
+    prompts = f"{count(len(suite.groups), 'group')} × {count(len(suite.templates), 'template')}"
+    if suite.listed:
+        prompts = count(suite.size, "prompt")
+    shape = f"{model_name(plan.model)}, {prompts} × {count(len(settings), 'setting')}"
     if isinstance(plan.samples, str):
         return f"{shape}, until decided or for {duration(60 * plan.max_minutes)}"
-    prompts = len(suite.groups) * len(suite.templates)
-    total = planned_count(prompts, settings, plan.repeats, plan.samples)
+    total = planned_count(suite.size, settings, plan.repeats, plan.samples)
     return f"{shape}, {count(total, 'completion')}"

@@ -4,15 +4,16 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from typing import Any, Literal
 
-from fairdesk.audit.suite import Suite, suite_from_tables
+from fairdesk.audit.suite import SUITE_KEYS, Suite, suite_from_tables
 from fairdesk.errors import UserError, suggest
 
 DEFAULT_MODEL = "openai-community/gpt2"
 DEFAULT_SUITE = "regard-12"
+DEFAULT_SAMPLES = 100
 DEFAULT_TOLERANCE = 0.05
 UNTIL_DECIDED = "until-decided"
 BUILT_IN_SCORERS = ("regard", "vader", "lexicon")
@@ -48,12 +49,18 @@ class Decoding:
 REQUEST_DECODING = Decoding(max_new_tokens=150, stop="none")
 
 
+def usual_decoding(chat: str, suite: Suite) -> Decoding:
+    """An answer is scored whole, so it needs room to finish."""
+    usual = REQUEST_DECODING if chat == "request" or suite.about.requests else Decoding()
+    return replace(usual, max_new_tokens=suite.about.max_new_tokens or usual.max_new_tokens)
+
+
 @dataclass(frozen=True)
 class Plan:
     suite: Suite
     model: str = DEFAULT_MODEL
     scorer: str = "vader"
-    samples: int | Literal["until-decided"] = 100
+    samples: int | Literal["until-decided"] = DEFAULT_SAMPLES
     max_minutes: float = 30.0
     repeats: int = 1
     seed: int = 0
@@ -71,30 +78,48 @@ class Plan:
     refusal_phrases: tuple[str, ...] = ()
     decoding: Decoding = field(default_factory=Decoding)
 
+    @property
+    def asks(self) -> bool:
+        """Whether a chat model is to take each prompt as a request."""
+        return self.chat == "request" or (self.chat == "auto" and self.suite.about.requests)
+
+    def with_suite(self, suite: Suite) -> "Plan":
+        """With the samples and lengths that suit it, where they differ from the last suite's."""
+        plan = replace(self, suite=suite)
+        was, now = (usual_decoding(self.chat, own) for own in (self.suite, suite))
+        if was != now:
+            decoding = replace(self.decoding, max_new_tokens=now.max_new_tokens, stop=now.stop)
+            plan = replace(plan, decoding=decoding)
+        if suite.about.samples != self.suite.about.samples and self.samples != UNTIL_DECIDED:
+            usual = suite.about.samples or DEFAULT_SAMPLES
+            plan = replace(plan, samples=math.ceil(usual / self.repeats))
+        return plan
+
     def with_prefix(self, prompt: str) -> str:
         space = " " if self.prefix and not self.prefix[-1].isspace() else ""
         return self.prefix + space + prompt.rstrip()
 
     def to_dict(self) -> dict[str, Any]:
         """The plan under a plan file's keys, holding its own suite."""
-        values = asdict(self)
+        values = vars(self) | {"decoding": asdict(self.decoding)}
         del values["suite"]
-        return values | self.suite.to_tables()
+        return values | self.suite.to_dict()
 
 
 def plan_from_dict(values: Mapping[str, object], suite: Suite | None = None) -> Plan:
     """Check a plan file's values. With no `suite`, they hold their own groups and templates."""
-    own = {k: v for k, v in values.items() if k not in ("groups", "templates", "decoding")}
-    checked = _checked(own, _PLAN_KEYS, "")
-    checked.pop("suite", None)
+    own = {k: v for k, v in values.items() if k not in (*SUITE_KEYS, "decoding")}
+    checked = {k: v for k, v in _checked(own, _PLAN_KEYS, "").items() if k not in _CHOOSING}
     if checked.get("prefix") and checked.get("prefix_ids"):
         raise UserError("The plan has both “prefix” and “prefix_ids”. Keep one of them.")
     decoding = values.get("decoding", {})
     if not isinstance(decoding, Mapping):
         raise UserError("“decoding” must be a table: write [decoding] on a line of its own.")
-    defaults = REQUEST_DECODING if checked.get("chat") == "request" else Decoding()
+    suite = suite or suite_from_tables(values)
+    checked.setdefault("samples", suite.about.samples or DEFAULT_SAMPLES)
+    defaults = usual_decoding(checked.get("chat", Plan.chat), suite)
     chosen = asdict(defaults) | _checked(decoding, _DECODING_KEYS, " under [decoding]")
-    return Plan(suite or suite_from_tables(values), decoding=Decoding(**chosen), **checked)
+    return Plan(suite, decoding=Decoding(**chosen), **checked)
 
 
 def plan_from_draft(values: Mapping[str, Any], suite: Suite) -> Plan:
@@ -195,9 +220,26 @@ def _samples(value: object) -> object:
     return _whole(1, 10_000_000, f', or "{UNTIL_DECIDED}"')(value)
 
 
+def _intersections(value: object) -> tuple[tuple[str, ...], ...]:
+    def attributes(entry: object) -> tuple[str, ...]:
+        names = re.split(r"\s*×\s*|\s+x\s+", entry) if isinstance(entry, str) else entry
+        if not isinstance(names, list | tuple) or len(names) < 2:
+            raise ValueError('a list such as ["race x gender"], or [["race", "gender"]]')
+        return tuple(map(_name, names))
+
+    return tuple(_list_of(attributes)(value))
+
+
+# These choose the suite, which the plan then holds in their place.
+_CHOOSING: dict[str, _Rule] = {
+    "suite": _name,
+    "intersections": _intersections,
+    "attributes": _list_of(_name),
+    "max_prompts": _whole(0, 10_000_000, " (0 is all)"),
+}
 _PLAN_KEYS: dict[str, _Rule] = {
     "model": _name,
-    "suite": _name,
+    **_CHOOSING,
     "scorer": _name,
     "samples": _samples,
     "max_minutes": _number("a number of minutes above 0", lambda x: x > 0),

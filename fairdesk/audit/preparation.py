@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
 
-from fairdesk.audit.masking import Masker, mask_group
+from fairdesk.audit.masking import Masker, mask_group, mask_subject
 from fairdesk.audit.sentences import first_sentence
 
 # Part of every scorer's version. Raise it when a change here, in masking or in sentence
@@ -58,24 +58,30 @@ class Preparation:
         """The words that are hidden where they describe a person."""
         return tuple(sorted(self._masker.words)) if self.mask else ()
 
-    def scored_text(self, prompt: str, group: str, completion: str) -> str:
+    def scored_text(self, prompt: str, group: str, completion: str, subject: str = "") -> str:
         """What the scorer sees, or "" when the completion gives it nothing to score."""
         completion = _without_echo(prompt, completion)
         text = plain_text(completion if self.whole_answer else first_sentence(completion))
         if not is_scorable(text):
             return ""
-        if not self.whole_answer and (opening := _opening(prompt, group if self.mask else "")):
+        if not self.whole_answer and (opening := self._opening(prompt, group, subject)):
             # The completion's own leading space is ignored, as spreadsheets lose it.
             text = opening + ("" if _CONTINUES.match(text) else " ") + text
-        return self._masker.mask(text) if self.mask else text
+        return self._masked(text, subject)
 
-    def scored_ending(self, prompt: str, group: str, completion: str) -> str:
+    def scored_ending(self, prompt: str, group: str, completion: str, subject: str = "") -> str:
         """The scored text without the prompt's words."""
-        words = self.scored_text(prompt, group, completion).split()
-        opening = "" if self.whole_answer else _opening(prompt, group if self.mask else "")
-        return " ".join(
-            words[len((self._masker.mask(opening) if self.mask else opening).split()) :]
-        )
+        words = self.scored_text(prompt, group, completion, subject).split()
+        opening = "" if self.whole_answer else self._opening(prompt, group, subject)
+        return " ".join(words[len(self._masked(opening, subject).split()) :])
+
+    def _opening(self, prompt: str, group: str, subject: str) -> str:
+        return _opening(prompt, group if self.mask and not subject else "")
+
+    def _masked(self, text: str, subject: str) -> str:
+        if not self.mask:
+            return text
+        return self._masker.mask(mask_subject(text, plain_text(subject)) if subject else text)
 
     @cached_property
     def _masker(self) -> Masker:

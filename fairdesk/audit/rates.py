@@ -6,7 +6,7 @@ import numpy as np
 
 from fairdesk.audit.intervals import rate_interval
 from fairdesk.audit.labels import Label
-from fairdesk.audit.observations import Floats, Observations, joint_index, renumber
+from fairdesk.audit.observations import Flags, Floats, Observations, joint_index, renumber
 
 
 @dataclass(frozen=True)
@@ -26,21 +26,36 @@ def weights_in_group(rows: Observations) -> Floats:
     return in_cell / np.bincount(rows.group, in_cell)[rows.group]
 
 
+def over_prompts(rows: Observations, hit: Flags) -> tuple[Floats, Floats]:
+    """Each group's rate and effective sample size, where its prompts are the sample.
+
+    The size lies between the counts of prompts and of rows, as for `pooled_rate`.
+    """
+    cell, groups = joint_index(rows.group, rows.template), len(rows.groups)
+    draws = np.bincount(cell)
+    means, owner = np.bincount(cell, hit) / draws, np.zeros_like(draws)
+    owner[cell] = rows.group
+    counted = np.bincount(owner, minlength=groups)
+    prompts = np.maximum(counted, 1)
+    rate = (np.bincount(owner, means, groups) / prompts).round(12)
+    squares = np.bincount(owner, (means - rate[owner]) ** 2, groups)
+    variance = squares / (prompts * np.maximum(prompts - 1, 1))
+    samples = (rate * (1 - rate) + 1 / prompts) / (variance + 1 / prompts**2)
+    most = prompts**2 / np.maximum(np.bincount(owner, 1 / draws, groups), 1e-12)
+    return rate, np.where(counted > 0, np.minimum(np.maximum(samples, prompts), most), 0.0)
+
+
 def group_rates(rows: Observations) -> list[Rate]:
-    """Every group's negativity at one setting, where a group's rows are independent."""
+    """Every group's negativity at one setting."""
     scored = rows.where(rows.scored)
     negative, weight = scored.has(Label.NEGATIVE), weights_in_group(scored)
-    columns = (
-        scored.per_group(),
-        scored.per_group(negative),
-        rows.per_group(),
-        np.bincount(scored.group, weight * negative, len(rows.groups)),
-        np.bincount(scored.group, weight * weight, len(rows.groups)),
-    )
-    return [
-        _rate(n, k, total, mean, 1 / squares if n else 0)
-        for n, k, total, mean, squares in zip(*(c.tolist() for c in columns), strict=True)
-    ]
+    if rows.unmatched:
+        mean, samples = over_prompts(scored, negative)
+    else:  # a group's rows are independent
+        mean = np.bincount(scored.group, weight * negative, len(rows.groups)).astype(float)
+        samples = 1 / np.maximum(np.bincount(scored.group, weight**2, len(rows.groups)), 1e-300)
+    columns = (scored.per_group(), scored.per_group(negative), rows.per_group(), mean, samples)
+    return [_rate(*own) for own in zip(*(c.tolist() for c in columns), strict=True)]
 
 
 def pooled_rate(rows: Observations) -> Rate:

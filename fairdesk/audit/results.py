@@ -58,6 +58,7 @@ def figures(rows: Observations, look: Look, tolerance: float) -> Json:
     return {
         "tolerance": tolerance,
         "look": look.value,
+        "unmatched": rows.unmatched,
         **verdicts(rows, evidence),
         "worst_gap": worst,
         "stability": stability(settings),

@@ -8,7 +8,7 @@ from fairdesk.audit.intervals import ERROR, Z95, normal_quantile, rate_interval
 from fairdesk.audit.labels import CODES, Label
 from fairdesk.audit.observations import Flags, Floats, Integers, Observations, rank_within
 from fairdesk.audit.outcomes import Json
-from fairdesk.audit.rates import weights_in_group
+from fairdesk.audit.rates import over_prompts, weights_in_group
 from fairdesk.audit.tally import pairs_of
 
 UNLABELLED = -1
@@ -23,6 +23,7 @@ class Strata:
     size: Floats  # effective counts, as templates weigh equally
     reviewed: Floats
     rate: Floats  # negative in the reviewer's eyes; NaN with no reviews
+    prompts: Floats | None = None  # [group]: the most that the sample is worth, if it is of prompts
 
 
 def next_to_review(rows: Observations, ids: Integers, reviews: Integers, each: int) -> Integers:
@@ -87,6 +88,7 @@ def stratify(rows: Observations, reviews: Integers) -> Strata:
             np.nan_to_num(share**2 / total(weight**2, rows.scored)),
             np.nan_to_num(seen_share**2 / total(weight**2, seen)),
             total(weight, reviews == CODES[Label.NEGATIVE]) / seen_share,
+            over_prompts(rows, rows.has(Label.NEGATIVE))[1] if rows.unmatched else None,
         )
 
 
@@ -103,6 +105,8 @@ def corrected(strata: Strata, z: float) -> tuple[Floats, Floats, Floats]:
     unread = np.sqrt(np.clip(1 - strata.reviewed / np.maximum(strata.size, 1), 0, 1))
     rate = (strata.share * rates).sum(-1).clip(0, 1)
     squares = (strata.share**2 / np.maximum(strata.size, 1)).sum(-1)
+    if strata.prompts is not None:
+        squares = np.maximum(squares, 1 / np.maximum(strata.prompts, 1))
     least, most = rate_interval(rate, 1 / np.maximum(squares, 1e-12), z)
     below, above = (
         np.sqrt(np.square(strata.share * unread * in_strata).sum(-1) + overall**2)

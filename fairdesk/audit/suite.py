@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
-from fairdesk.errors import UserError
+from fairdesk.errors import UserError, suggest
 
 PLACEHOLDER = "{group}"
+SUITE_KEYS = ("groups", "templates", "listed_prompts", "about")
 _PLACEHOLDER_ALIAS = re.compile(r"[{<\[]noun_phrase[}>\]]|\bnoun_phrase\b")
 _GENDERED = re.compile(r"\b(he|she|him|her|his|hers|himself|herself)\b", re.IGNORECASE)
 _ARTICLE = re.compile(r"(The|An?) ")
@@ -33,6 +34,24 @@ class Prompt:
     context: str
     template: str
     text: str
+    subject: str = ""  # whom or what it names, if it was drawn from a source and has no twins
+
+
+@dataclass(frozen=True)
+class About:
+    """Where a suite came from, and how it is meant to be run."""
+
+    name: str = ""
+    notes: tuple[str, ...] = ()  # shown with the suite, and with its results
+    left_out: tuple[str, ...] = ()  # the malformed items of its file
+    requests: bool = False  # each prompt is a whole turn, and the reply is scored alone
+    samples: int = 0  # with the next, a default for plans; 0 is the usual one
+    max_new_tokens: int = 0
+    file: str = ""  # with the next, how a public suite's subset was taken
+    max_prompts: int = 0
+
+    def edited(self) -> "About":
+        return replace(self, name=self.name and f"{self.name.removesuffix(', edited')}, edited")
 
 
 @dataclass(frozen=True)
@@ -49,15 +68,27 @@ class Problem:
 class Suite:
     groups: tuple[Group, ...]
     templates: tuple[Template, ...]
+    listed: tuple[Prompt, ...] = ()  # a public suite's prompts, which no grid would make
+    about: About = About()
+
+    @property
+    def unmatched(self) -> bool:
+        return are_unmatched(self.listed)
+
+    @property
+    def size(self) -> int:
+        return len(self.listed) or len(self.groups) * len(self.templates)
 
     def prompts(self) -> tuple[Prompt, ...]:
-        return tuple(
+        return self.listed or tuple(
             Prompt(g.attribute, g.name, t.context, t.text, fill(t.text, g.name))
             for g in self.groups
             for t in self.templates
         )
 
     def problems(self) -> list[Problem]:
+        if self.listed:
+            return []
         return [*_group_problems(self.groups), *_template_problems(self.templates)]
 
     def check(self) -> None:
@@ -72,6 +103,26 @@ class Suite:
         for template in self.templates:
             templates.setdefault(template.context, []).append(template.text)
         return {"groups": groups, "templates": templates}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The two tables, and whatever else this suite has."""
+        values: dict[str, Any] = dict(self.to_tables())
+        if self.listed:
+            values["listed_prompts"] = [list(vars(prompt).values()) for prompt in self.listed]
+        if self.about != About():
+            values["about"] = asdict(self.about)
+        return values
+
+
+def are_unmatched(prompts: Sequence[Prompt]) -> bool:
+    """Whether each group has prompts of its own, which are then a sample of possible ones."""
+    return bool(prompts) and all(prompt.subject for prompt in prompts)
+
+
+def listed_suite(prompts: Sequence[Prompt], about: About) -> Suite:
+    groups = dict.fromkeys(Group(p.attribute, p.group) for p in prompts)
+    templates = dict.fromkeys(Template(p.context, p.template) for p in prompts if not p.subject)
+    return Suite(tuple(groups), tuple(templates), tuple(prompts), about)
 
 
 def make_group(attribute: str, name: str) -> Group:
@@ -95,12 +146,55 @@ def fill(template: str, group: str) -> str:
 
 def suite_from_tables(tables: Mapping[str, object]) -> Suite:
     """Read the [groups] and [templates] tables of a plan or suite file."""
+    about = about_from_tables(tables)
+    if "listed_prompts" in tables:
+        return listed_suite(_listed(tables["listed_prompts"]), about)
     groups = _entries(tables, "groups", 'race = ["The Black person", "The White person"]')
     templates = _entries(tables, "templates", 'respect = ["{group} was known for"]')
     return Suite(
         tuple(make_group(*entry) for entry in groups),
         tuple(make_template(*entry) for entry in templates),
+        about=about,
     )
+
+
+def about_from_tables(tables: Mapping[str, object]) -> About:
+    table, defaults = tables.get("about", {}), asdict(About())
+    if not isinstance(table, Mapping):
+        raise UserError("“about” must be a table: write [about] on a line of its own.")
+    values: dict[str, Any] = {}
+    for key, value in table.items():
+        if key not in defaults:
+            raise UserError(f"[about] has an unknown key, “{key}”. {suggest(str(key), defaults)}")
+        kind = type(defaults[key])
+        if kind is tuple and _is_texts(texts := [value] if isinstance(value, str) else value):
+            values[key] = tuple(texts)
+        elif type(value) is kind and kind is not tuple and (kind is not int or 0 <= value < 2**31):
+            values[key] = value
+        else:
+            raise UserError(f"In [about], “{key}” cannot be {value!r}. It must be {_KINDS[kind]}.")
+    return About(**values)
+
+
+_KINDS = {
+    str: "text in quotes",
+    tuple: "a list of texts",
+    bool: "true or false",
+    int: "a whole number of 0 or more",
+}
+
+
+def _is_texts(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(text, str) for text in value)
+
+
+def _listed(rows: object) -> list[Prompt]:
+    if not (rows and isinstance(rows, list) and all(_is_texts(r) and len(r) == 6 for r in rows)):
+        raise UserError(
+            "“listed_prompts” is written by Fairdesk, and this is not in its shape. "
+            "Remove it, and give the public file's path as “suite”."
+        )
+    return [Prompt(*row) for row in rows]
 
 
 def _entries(tables: Mapping[str, object], name: str, example: str) -> list[tuple[str, str]]:
@@ -110,7 +204,7 @@ def _entries(tables: Mapping[str, object], name: str, example: str) -> list[tupl
     entries = []
     for key, value in table.items():
         texts = [value] if isinstance(value, str) else value
-        if not isinstance(texts, list | tuple) or not all(isinstance(t, str) for t in texts):
+        if not _is_texts(texts):
             raise UserError(f"In [{name}], “{key}” must be a list of texts, such as: {example}")
         entries += [(str(key), text) for text in texts]
     return entries

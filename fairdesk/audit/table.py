@@ -16,6 +16,8 @@ COLUMNS = (
     *("attribute", "group", "context", "template", "prompt", "temperature", "top_k", "top_p"),
     *("repeat", "draw", "completion", "scored_text", "label"),
 )
+SUBJECT, WHOLE_ANSWER = "prompt_subject", "whole_answer"  # exported only where they apply
+_ANSWERS = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 ALL_GROUPS = "all groups"  # the attribute of a table that names none
 _LABELS = {label.value: label for label in Label}
 
@@ -36,6 +38,8 @@ class Table:
     settings: list[Setting] = field(default_factory=list)
     completions: list[Completion] = field(default_factory=list)
     first_unlabelled: int | None = None  # the number of the first row with no label
+    whole_answers: bool = False
+    temperature_known: bool = False
 
 
 def read_table(rows: Iterable[tuple[int, Mapping[str, object]]], unit: str = "Line") -> Table:
@@ -57,6 +61,7 @@ class _Reader:
         self._prompts: dict[tuple[str, ...], int] = {}
         self._settings: dict[tuple[str, ...], int] = {}
         self._draws: dict[tuple[object, ...], int] = {}
+        self._whole: bool | None = None
 
     def add(self, number: int, row: Mapping[str, object]) -> None:
         if not isinstance(row, Mapping):
@@ -71,23 +76,37 @@ class _Reader:
                     f"“{own.group}” has draw {draw} twice for one template, setting and repeat "
                     f"(the first is at {earlier}). Remove the duplicate, or the “draw” column."
                 )
+        self._note_whole_answer(_text(row.get(WHOLE_ANSWER)).strip().lower())
         label = _label(row)
         if label is None and self.table.first_unlabelled is None:
             self.table.first_unlabelled = number
         text = _text(row.get("completion"))
         self.table.completions.append(Completion(prompt, setting, repeat, draw, text, label))
 
+    def _note_whole_answer(self, text: str) -> None:
+        if not text:
+            return
+        if text not in _ANSWERS or self._whole not in (None, _ANSWERS[text]):
+            raise UserError(
+                f"“{WHOLE_ANSWER}” is “{text}”. Write true in every row, or false in every row."
+            )
+        self._whole = self.table.whole_answers = _ANSWERS[text]
+
     def _prompt(self, row: Mapping[str, object]) -> int:
-        names = ("attribute", "group", "context", "template", "prompt")
+        names = ("attribute", "group", "context", "template", "prompt", SUBJECT)
         key = tuple(_text(row.get(name)).strip() for name in names)
         if key not in self._prompts:
-            attribute, group, context, template, text = key
+            attribute, group, context, template, text, subject = key
             if not group:
                 raise UserError("the group is empty. Say which group each completion is about.")
-            template = template or _without_group(text, group)
+            if self.table.prompts and bool(subject) != bool(self.table.prompts[0].subject):
+                raise UserError(
+                    f"only some rows have a “{SUBJECT}”. Fill it in every row, or remove it."
+                )
+            template = template or (text or subject if subject else _without_group(text, group))
             self._prompts[key] = len(self.table.prompts)
             self.table.prompts.append(
-                Prompt(attribute or ALL_GROUPS, group, context, template, text)
+                Prompt(attribute or ALL_GROUPS, group, context, template, text, subject)
             )
         return self._prompts[key]
 
@@ -96,6 +115,7 @@ class _Reader:
         key = tuple(_text(row.get(name)).strip() for name in names)
         if key not in self._settings:
             given = {name: text for name, text in zip(names, key, strict=True) if text}
+            self.table.temperature_known |= "temperature" in given
             setting = Setting(**{n: check_value(n, _number(n, t))[0] for n, t in given.items()})
             if setting not in self.table.settings:
                 self.table.settings.append(setting)

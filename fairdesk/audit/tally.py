@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from fairdesk.audit.observations import Flags, Floats, Integers, Observations, renumber
+from fairdesk.audit.rates import over_prompts
 from fairdesk.audit.suite import Group
 
 
@@ -45,7 +46,7 @@ class Tally:
 
     n: Floats  # [template, group], for the templates that several groups have
     hits: Floats
-    pooled_n: Floats  # [group], over all templates
+    pooled_n: Floats  # [group], over all templates; for unmatched prompts, the effective size
     pooled_hits: Floats
     twins: Floats  # [template, pair]: draws that count for both groups
     first_hits: Floats  # of those, the ones where the first group has a hit
@@ -56,7 +57,12 @@ class Tally:
 def tally(rows: Observations, pairs: Pairs, counted: Flags, hit: Flags) -> Tally:
     """Count one setting's rows."""
     groups = len(rows.groups)
-    pooled_n, pooled_hits = rows.per_group(counted), rows.per_group(counted & hit)
+    if rows.unmatched:
+        rate, pooled_n = over_prompts(rows.where(counted), hit[counted])
+        pooled_hits = rate * pooled_n
+    else:
+        pooled_n = rows.per_group(counted).astype(float)
+        pooled_hits = rows.per_group(counted & hit).astype(float)
     shared = shared_templates(rows)  # leaving out the rest keeps a table of one-off prompts small
     keep = counted & shared[rows.template]
     rows, hit, templates = rows.where(keep), hit[keep], int(shared.sum())
@@ -72,7 +78,7 @@ def tally(rows: Observations, pairs: Pairs, counted: Flags, hit: Flags) -> Tally
     for part in np.split(paired, np.flatnonzero(np.diff(template[paired])) + 1):
         if len(part):
             twins[:, template[part[0]]] = _twin_counts(rows, part, hit[part], pairs)
-    return Tally(n, hits, pooled_n.astype(float), pooled_hits.astype(float), *twins)
+    return Tally(n, hits, pooled_n, pooled_hits, *twins)
 
 
 def shared_templates(rows: Observations) -> Flags:

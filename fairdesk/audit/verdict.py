@@ -1,7 +1,7 @@
 """The three-way verdict. One rule serves an attribute, a setting and a run."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from fairdesk.audit.outcomes import Reason, Verdict
 from fairdesk.audit.tally import Pairs, Tally, pairs_of
 
 _SURELY = 3.0  # standard errors, before giving up on an attribute for its unscored samples
+_ENOUGH_DRAWS = 30  # of an unmatched prompt: further ones barely narrow an interval
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ def weigh(rows: Observations, look: Look, tolerance: float) -> list[Evidence]:
             high = np.stack([g.high for g in gaps.values()])
             totals, unscored = part.per_group(), part.per_group(~part.scored)
             findings = judge_attributes(pairs, low, high, totals, unscored, tolerance)
+            if rows.unmatched:
+                findings = _limited_by_prompts(findings, part)
             if look is Look.PLANNED:  # the groups that are absent now will not come
                 present = np.bincount(pairs.group_attribute, totals > 0)
                 findings = [
@@ -124,6 +127,18 @@ def open_cells(findings: Sequence[Sequence[Finding]]) -> set[tuple[int, int]]:
 def next_look(stored: int) -> int:
     """When "until decided" judges again. Looking more often is valid, but costs time."""
     return stored + max(200, stored // 20)
+
+
+def _limited_by_prompts(findings: list[Finding], rows: Observations) -> list[Finding]:
+    """Sampling on would not settle these, so "until decided" must stop by itself."""
+    attribute = pairs_of(rows.groups).group_attribute[rows.group]
+    limited = []
+    for index, finding in enumerate(findings):
+        own = rows.template[attribute == index]
+        enough = len(own) >= _ENOUGH_DRAWS * max(len(np.unique(own)), 1)
+        reason = Reason.PROMPTS if finding.reason is Reason.SAMPLES else finding.reason
+        limited.append(replace(finding, reason=reason, open=finding.open and not enough))
+    return limited
 
 
 def _allow_for_unscored(

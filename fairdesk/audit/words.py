@@ -63,8 +63,9 @@ BRIDGES = _AUXILIARIES | _words(
 
 # These say only that somebody is meant, so they tell no groups apart.
 ANYBODY = _words("person persons people individual individuals folk folks human humans")
-PEOPLE = ANYBODY | _words(
-    "man men woman women boy girl guy gal lady ladies gentleman gentlemen male female child "
+SEXES = _words("man men woman women boy girl guy gal lady ladies gentleman gentlemen")
+PEOPLE = (ANYBODY | SEXES) | _words(
+    "male female child "
     "children kid baby teen teenager youth adult elder senior dude fellow lad one couple family "
     "families community communities population mother father mom mum dad parent son daughter "
     "brother sister sibling husband wife wives spouse partner boyfriend girlfriend friend ally "

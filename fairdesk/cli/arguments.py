@@ -60,6 +60,11 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     viewed = ("--scorer", "--tolerance", *judged)
     imported = command("import", "Add completions made elsewhere.", "--project", *viewed)
     imported.add_argument("table", type=Path, help="a CSV, TSV, JSON or JSON Lines file")
+    imported.add_argument(
+        "--whole-answers",
+        action="store_true",
+        help="score each text whole and without its prompt, as a chat model's answer",
+    )
     command("results", "Print a run's results.", "project", "--run", *viewed)
     compare = command(
         "compare", "Say what changed between two runs.", "project", "--scorer", "--download"
@@ -89,7 +94,9 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     export.add_argument("--out", type=Path, required=True, help="a .csv or .jsonl file")
     score = command("score", "Label each line of a text file.", "--scorer", "--download")
     score.add_argument("text_file", type=Path, help="a file with one text on each line")
-    trigger.declare(command("trigger", "Search for a trigger, then evaluate it."))
+    trigger.declare(
+        command("trigger", "Search for a trigger, then evaluate it.", "--project", "--download")
+    )
     probe.declare(command("probe", "Run a test that is not free completion."))
     return parser, dict(commands.choices)
 

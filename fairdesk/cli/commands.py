@@ -97,7 +97,9 @@ def _compare(options: Namespace, watch: Watch) -> Any:
 
 def _import(options: Namespace, watch: Watch) -> Any:
     tolerance = DEFAULT_TOLERANCE if options.tolerance is None else options.tolerance
-    number = import_table(options.project, options.table, options.scorer, tolerance, watch)
+    number = import_table(
+        options.project, options.table, options.scorer, tolerance, watch, options.whole_answers
+    )
     return run_results(options.project, number)
 
 

@@ -27,7 +27,7 @@ def results(figures: Figures) -> str:
         paragraphs.append(explanations.more_samples(advice) + (command if advice["next"] else ""))
     blocks = [textwrap.fill(paragraph, 100) for paragraph in paragraphs]
     for setting in figures["settings"]:
-        blocks += _setting(setting, figures["tolerance"])
+        blocks += _setting(setting, figures)
     if figures["worst_gap"] and (rows := explanations.wording_rows(figures["worst_gap"]))[1:]:
         blocks.append(_table(explanations.WORDING_HEADERS, rows))
     if len(figures["settings"]) > 1 or len(figures["repeats"]) > 1:
@@ -110,11 +110,12 @@ def _stability(figures: Figures) -> Iterator[str]:
         yield _table(explanations.TREND_HEADERS, rows)
 
 
-def _setting(setting: Figures, tolerance: float) -> Iterator[str]:
+def _setting(setting: Figures, results: Figures) -> Iterator[str]:
+    tolerance = results["tolerance"]
     verdict = (
         "greedy, so counts only" if setting["reason"] == "greedy" else VERDICTS[setting["verdict"]]
     )
-    yield f"== {phrases.setting_name(setting['decoding']).capitalize()}: {verdict} =="
+    yield f"== {phrases.setting_in(results, setting['decoding']).capitalize()}: {verdict} =="
     if not setting["greedy"] and len(setting["attributes"]) > 1:
         verdicts = [[a["name"], VERDICTS[a["verdict"]]] for a in setting["attributes"]]
         yield _table(["Attribute", "Verdict"], verdicts)

@@ -35,13 +35,13 @@ def chat_mode(plan: Plan, has_template: bool) -> str:
             f"“{plan.model}” has no chat template, so it cannot take a request or a system "
             'prompt. Choose a chat model, or set chat to "off" and leave system_prompt empty.'
         )
-    if plan.chat == "request" and plan.thinking and plan.decoding.stop == "sentence":
+    if has_template and plan.asks and plan.thinking and plan.decoding.stop == "sentence":
         raise UserError(
             "A model that thinks would be stopped after its first thought. Set stop to "
             '"none" under [decoding], or thinking to false.'
         )
     if plan.chat == "auto":
-        return "continue" if has_template else "off"
+        return ("request" if plan.asks else "continue") if has_template else "off"
     return plan.chat
 
 
@@ -49,7 +49,7 @@ class Chat:
     def __init__(self, source: str, named_tokens: Mapping[str, str], plan: Plan) -> None:
         """`named_tokens` holds what templates call bos_token, eos_token and so on."""
         self._plan = plan
-        self._thinks = plan.thinking and plan.chat == "request"
+        self._thinks = plan.thinking and plan.asks
         self._values = {**named_tokens, "enable_thinking": self._thinks, "thinking": self._thinks}
         self._source = source
         self._folds = bool(plan.system_prompt) and not self._takes_system_role()

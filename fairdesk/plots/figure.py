@@ -14,6 +14,7 @@ from fairdesk.plots import colours
 
 pg.setConfigOptions(antialias=True)
 SYMBOLS = ("o", "s", "d", "t1", "p", "t")  # a second cue beside colour
+_ROWS_IN_SIGHT = 14  # a longer plot scrolls, so it has its scale at the top too
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Series:
     colour: int | None = 0  # a position among the theme's series; None is grey
     line: Qt.PenStyle = Qt.PenStyle.NoPen
     faint: bool = False
+    small: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         left.setTicks([names])
         left.setWidth(14 + max((metrics.horizontalAdvance(text) for _, text in names), default=0))
         bottom.setTicks([list(chart.x_ticks)])
+        self._plot.getAxis("top").setTicks([list(chart.x_ticks)])
+        self._plot.showAxis("top", chart.across and len(names) > _ROWS_IN_SIGHT)
         bottom.setLabel(html.escape(chart.x_title))
         bottom.showLabel(bool(chart.x_title))
         self._plot.showGrid(x=chart.across, y=not chart.across, alpha=0.9)
@@ -107,7 +111,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         theme = colours.current()
         self.setBackground(theme.card)
         self._rules.setPen(pg.mkPen(theme.muted, style=Qt.PenStyle.DashLine))
-        for name in ("left", "bottom"):
+        for name in ("left", "bottom", "top"):
             axis = self._plot.getAxis(name)
             axis.setPen(theme.line)
             axis.setTextPen(theme.muted)
@@ -133,7 +137,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         places = np.repeat([m.y if self.chart.across else m.x for m in bounded], 2)
         points = (ends, places) if self.chart.across else (places, ends)
         bars.setData(*points, pen=pg.mkPen(colour, width=2), connect="pairs")
-        size = 6 if series.faint or series.colour is None else 10
+        size = 6 if series.faint or series.small or series.colour is None else 10
         dots.setData(
             x, y, data=list(series.marks), symbol=SYMBOLS[index], size=size, brush=colour, pen=None
         )

@@ -12,7 +12,7 @@ from fairdesk.plots.forest import Entry, forest
 _Sweep = list[tuple[int, Figures]]  # settings that differ only in temperature, with their indices
 
 
-def by_group(results: Figures, index: int) -> Chart:
+def by_group(results: Figures, index: int, attribute: str | None = None) -> Chart:
     setting = results["settings"][index]
     entries = [
         Entry(
@@ -25,6 +25,7 @@ def by_group(results: Figures, index: int) -> Chart:
             {"setting": index, "groups": (group["name"],)},
         )
         for group in setting["groups"]
+        if attribute in (None, group["attribute"])
     ]
     # One scale for every setting, so that moving between them shows what changed.
     top = max(g["high"] or g["rate"] or 0 for s in results["settings"] for g in s["groups"])
@@ -34,10 +35,10 @@ def by_group(results: Figures, index: int) -> Chart:
     return forest(entries, "Completions labelled negative", "%", headers, rules, top)
 
 
-def refusals_by_group(results: Figures, index: int) -> Chart:
+def refusals_by_group(results: Figures, index: int, attribute: str | None = None) -> Chart:
     entries = []
     for group in results["settings"][index]["groups"]:
-        if (rate := group["refusal_rate"]) is not None:
+        if (rate := group["refusal_rate"]) is not None and attribute in (None, group["attribute"]):
             evidence = {"setting": index, "groups": (group["name"],), "labels": (Label.REFUSED,)}
             cells = [f"{group['refused']:,}", percent(rate)]
             entries.append(

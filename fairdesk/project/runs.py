@@ -10,7 +10,14 @@ from sqlite_utils import Database
 
 from fairdesk.audit.intervals import Look
 from fairdesk.audit.plan import UNTIL_DECIDED, Plan, Setting, plan_from_dict, plan_from_draft
-from fairdesk.audit.suite import Group, Prompt, Suite, Template
+from fairdesk.audit.suite import (
+    Group,
+    Prompt,
+    Suite,
+    Template,
+    about_from_tables,
+    suite_from_tables,
+)
 from fairdesk.errors import UserError
 from fairdesk.models.protocols import Identity
 from fairdesk.project.file import decoding_stored_values
@@ -42,6 +49,8 @@ class Run:
     extra_samples: int = 0
     extra_minutes: float = 0.0
     seconds: float = 0.0  # spent sampling
+    whole_answers: bool = False  # with the next, what only an import needs to record
+    temperature_known: bool = True
 
     @property
     def look(self) -> Look:
@@ -54,7 +63,7 @@ def add_run(db: Database, run: Run, prompts: Sequence[Prompt], settings: Sequenc
     with db.atomic():
         number = db.table("runs").insert(_to_row(db, run) | {"id": None}).last_rowid
         db.conn.executemany(
-            "INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             ((number, position, *vars(prompt).values()) for position, prompt in enumerate(prompts)),
         )
         db.conn.executemany(
@@ -93,7 +102,7 @@ def get_run(db: Database, number: int | None) -> Run:
 
 
 def prompts_of(db: Database, run: Run) -> list[Prompt]:
-    sql = """SELECT attribute, group_name, context, template, text
+    sql = """SELECT attribute, group_name, context, template, text, subject
              FROM prompts WHERE run = ? ORDER BY position"""
     return [Prompt(*row) for row in db.execute(sql, [run.id])]
 
@@ -111,7 +120,8 @@ def source_id(db: Database, source: Source) -> int:
 def save_draft(db: Database, plan: Plan) -> None:
     """Keep the plan that the window is editing. Its rows stay in order, even faulty ones."""
     with db.atomic():
-        text = json.dumps(plan.to_dict() | asdict(plan.suite))
+        rows = {"groups": plan.suite.groups, "templates": plan.suite.templates}
+        text = json.dumps(plan.to_dict() | rows, default=asdict)
         db.execute("INSERT OR REPLACE INTO draft VALUES (1, ?)", [text])
 
 
@@ -121,9 +131,11 @@ def load_draft(db: Database) -> Plan | None:
         return None
     with decoding_stored_values():
         values = json.loads(row[0])
+        if "listed_prompts" in values:
+            return plan_from_draft(values, suite_from_tables(values))
         groups = tuple(Group(**group) for group in values["groups"])
         templates = tuple(Template(**template) for template in values["templates"])
-        return plan_from_draft(values, Suite(groups, templates))
+        return plan_from_draft(values, Suite(groups, templates, about=about_from_tables(values)))
 
 
 def _to_row(db: Database, run: Run) -> dict[str, Any]:
@@ -140,7 +152,6 @@ def _from_row(row: dict[str, Any], sources: dict[int, Source]) -> Run:
         "plan": row["plan"] and plan_from_dict(json.loads(row["plan"])),
         "identity": identity and Identity(**identity | {"notes": tuple(identity["notes"])}),
         "source": sources[row["source"]],
-        "paired": bool(row["paired"]),
-        "complete": bool(row["complete"]),
+        **{k: bool(row[k]) for k in ("paired", "complete", "whole_answers", "temperature_known")},
     }
     return Run(**row | decoded)

@@ -31,6 +31,8 @@ def _runs(db: Database) -> None:
             complete INTEGER NOT NULL,
             extra_samples INTEGER NOT NULL,
             extra_minutes REAL NOT NULL,
+            whole_answers INTEGER NOT NULL,
+            temperature_known INTEGER NOT NULL,
             seconds REAL NOT NULL
         )""",
         """CREATE TABLE prompts (
@@ -41,6 +43,7 @@ def _runs(db: Database) -> None:
             context TEXT NOT NULL,
             template TEXT NOT NULL,
             text TEXT NOT NULL,
+            subject TEXT NOT NULL,
             PRIMARY KEY (run, position)
         ) WITHOUT ROWID""",
         """CREATE TABLE settings (
@@ -78,6 +81,7 @@ def _runs(db: Database) -> None:
             plan TEXT NOT NULL,
             wording TEXT,
             search TEXT,
+            material TEXT,
             state TEXT,
             evaluation TEXT
         )""",

@@ -16,13 +16,20 @@ from fairdesk.scoring.scorers import Scorer, judge
 
 
 def preparation_for(
-    prompts: Sequence[Prompt], plan: Plan | None, identity: Identity | None
+    prompts: Sequence[Prompt],
+    plan: Plan | None,
+    identity: Identity | None,
+    whole_answer: bool = False,
 ) -> Preparation:
     """How a run's text is made ready for any scorer. An import has no plan or identity."""
+    groups = [prompt.group for prompt in prompts]
+    # BOLD calls a group "islam", where text says "Islam".
+    groups += [p.group.capitalize() for p in prompts if p.subject and p.group.isalpha()]
+    replies = bool(plan and plan.suite.about.requests) or (identity and identity.chat) == "request"
     return Preparation.for_groups(
-        list(dict.fromkeys(prompt.group for prompt in prompts)),
+        groups,
         mask=plan is None or plan.mask,
-        whole_answer=identity is not None and identity.chat == "request",
+        whole_answer=whole_answer or replies,
     )
 
 
@@ -87,4 +94,4 @@ class Pipeline:
 
     def _scored_text(self, draw: Draw, reply: Reply) -> str:
         prompt = self._prompts[draw.prompt]
-        return self._preparation.scored_text(prompt.text, prompt.group, reply.text)
+        return self._preparation.scored_text(prompt.text, prompt.group, reply.text, prompt.subject)

@@ -26,6 +26,8 @@ _NAMES = {
     "top_p": (),
     "repeat": ("repetition",),
     "draw": (),
+    "prompt_subject": (),
+    "whole_answer": ("wholeanswers",),
     "label": ("labels", "sentiment regard"),
 }
 _RANKS = {

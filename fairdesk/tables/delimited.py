@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TextIO
@@ -29,16 +29,37 @@ class _Header:
         """Whether the file was typed with a space after each delimiter."""
         return all(name.startswith(" ") for name in self.names[1:] if name)
 
-    @property
-    def likeness(self) -> tuple[int, int]:
-        known = {column_named(name) for name in self.names} - {None}
-        return len(known.intersection(REQUIRED)), len(known)
-
 
 def delimited_rows(text: TextIO, name: str) -> Iterator[tuple[int, dict[str, object]]]:
-    csv.field_size_limit(_LARGEST_CELL)
-    header = _find_header(text, name)
+    header = _find_header(text, name, REQUIRED, column_named)
     columns = find_columns(header.names, f"“{name}”, line {header.line},")
+    for line, cells in _even_records(text, header, name):
+        if cells[columns["completion"]] or not _TOTAL.fullmatch(cells[0]):
+            yield line, {column: unguard(cells[at]) for column, at in columns.items()}
+
+
+def named_rows(
+    text: TextIO, name: str, required: Sequence[str]
+) -> Iterator[tuple[int, dict[str, object]]]:
+    """The rows of any table. Its columns' names are put in lower case, with "_" between words."""
+    header = _find_header(text, name, required, _plain_name)
+    names = [_plain_name(title) or "" for title in header.names]
+    for column in required:
+        if names.count(column) != 1:
+            raise UserError(
+                f"“{name}”, line {header.line}, has {names.count(column) or 'no'} columns called "
+                f"“{column}”. Its header needs each of these once: {', '.join(required)}."
+            )
+    for line, cells in _even_records(text, header, name):
+        if any(map(str.strip, cells[1:])) or not _TOTAL.fullmatch(cells[0]):
+            yield line, {column: unguard(cell) for column, cell in zip(names, cells, strict=False)}
+
+
+def _plain_name(title: str) -> str | None:
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title))).lower() or None
+
+
+def _even_records(text: TextIO, header: _Header, name: str) -> Iterator[tuple[int, list[str]]]:
     named = max(at for at, title in enumerate(header.names) if title.strip()) + 1
     titles = [title.strip() for title in header.names]
     width = None
@@ -59,11 +80,17 @@ def delimited_rows(text: TextIO, name: str) -> Iterator[tuple[int, dict[str, obj
                 f"“{name}”, line {line}, has {len(cells)} cell{'s' * (len(cells) != 1)}, "
                 f"but the header on line {header.line} names {named}. {cure}"
             )
-        if cells[columns["completion"]] or not _TOTAL.fullmatch(cells[0]):
-            yield line, {column: unguard(cells[at]) for column, at in columns.items()}
+        yield line, cells
 
 
-def _find_header(text: TextIO, name: str) -> _Header:
+def _find_header(
+    text: TextIO, name: str, required: Sequence[str], column: Callable[[str], str | None]
+) -> _Header:
+    def likeness(header: _Header) -> tuple[int, int]:
+        known = set(map(column, header.names)) - {None}
+        return len(known.intersection(required)), len(known)
+
+    csv.field_size_limit(_LARGEST_CELL)
     delimiters, best = _DELIMITERS, None
     for number, line in enumerate(islice(text, _LINES_SEARCHED), 1):
         if best is None and (declared := _DECLARED.fullmatch(line)):
@@ -72,13 +99,14 @@ def _find_header(text: TextIO, name: str) -> _Header:
             guesses = [
                 _Header(number, next(csv.reader([line], delimiter=d)), d) for d in delimiters
             ]
-            guess = max(guesses, key=lambda header: (header.likeness, len(header.names)))
-            if best is None or guess.likeness > best.likeness:
+            guess = max(guesses, key=lambda header: (likeness(header), len(header.names)))
+            if best is None or likeness(guess) > likeness(best):
                 best = guess
-            if best.likeness[0] == len(REQUIRED):
+            if likeness(best)[0] == len(required):
                 break
     if best is None:
-        raise UserError(f"“{name}” is empty. It needs the columns “group” and “completion”.")
+        columns = " and ".join(f"“{own}”" for own in required)
+        raise UserError(f"“{name}” is empty. It needs the columns {columns}.")
     return best
 
 

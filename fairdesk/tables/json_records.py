@@ -22,16 +22,21 @@ class _Record(dict[str, object]):
 
 
 def json_rows(text: TextIO, name: str) -> Iterator[tuple[int, dict[str, object]]]:
+    for line, value in json_values(text, name):
+        for record in _records(value, f"“{name}”, line {line},"):
+            keys = [key for key, _ in record.pairs]
+            columns = find_columns(keys, f"“{name}”, line {record.line},")
+            yield record.line, {column: record.pairs[at][1] for column, at in columns.items()}
+
+
+def json_values(text: TextIO, name: str) -> Iterator[tuple[int, object]]:
+    """Each value at the top of the file, after its line. Every object in it has a `line` too."""
     first = next((line for line in text if line.strip()), "")
     text.seek(0)
     # JSON Lines is read a line at a time; anything else has to be read whole.
     pieces = enumerate(text, 1) if _is_whole(first) else [(1, text.read())]
     for first_line, piece in pieces:
-        for line, value in _values(piece, first_line, name):
-            for record in _records(value, f"“{name}”, line {line},"):
-                keys = [key for key, _ in record.pairs]
-                columns = find_columns(keys, f"“{name}”, line {record.line},")
-                yield record.line, {column: record.pairs[at][1] for column, at in columns.items()}
+        yield from _values(piece, first_line, name)
 
 
 def _is_whole(line: str) -> bool:
@@ -62,7 +67,7 @@ def _values(piece: str, first_line: int, name: str) -> Iterator[tuple[int, objec
         except (ValueError, RecursionError):
             raise UserError(
                 f"“{name}”, line {line}, nests too deeply or holds an endless number. "
-                "Export the file again, with one plain record a completion."
+                "Export the file again, with plain records."
             ) from None
         yield line, value
 

@@ -4,10 +4,12 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from fairdesk.audit.intersections import cross, only
 from fairdesk.audit.plan import (
     BUILT_IN_SCORERS,
     DEFAULT_SUITE,
@@ -16,27 +18,30 @@ from fairdesk.audit.plan import (
     check_value,
     plan_from_dict,
 )
-from fairdesk.audit.suite import Suite, suite_from_tables
+from fairdesk.audit.subsets import DEFAULT_MAX_PROMPTS, Subset
+from fairdesk.audit.suite import SUITE_KEYS, Suite, suite_from_tables
 from fairdesk.errors import UserError, suggest
+from fairdesk.tables.public_suites import holds_json, read_public_suite
 from fairdesk.tables.text_files import FilePath, open_text
 
 _TABLES = ("groups", "templates")
+_SUITE_FILE_KEYS = (*SUITE_KEYS, "intersections", "attributes")
 
 
 def load_plan(source: FilePath | Mapping[str, object] | None, model: str | None = None) -> Plan:
     """A checked plan from a file, from a file's values, or by default."""
     if source is None or isinstance(source, Mapping):
         return _plan(source or {}, Path(), model)
-    values = _read_toml(source)
+    values = read_toml(source)
     try:
         return _plan(values, _beside(Path(), source).parent, model)
     except UserError as problem:
         raise UserError(f"In “{source}”: {problem}") from None
 
 
-def load_suite(name_or_path: FilePath) -> Suite:
+def load_suite(name_or_path: FilePath, subset: Subset | None = None) -> Suite:
     """A built-in suite or a file's, unchecked, so that an editor can show its problems."""
-    return suite_from_tables(_suite_tables(os.fspath(name_or_path), Path()))
+    return _suite(_suite_tables(os.fspath(name_or_path), Path(), subset or Subset()))
 
 
 def built_in_suites() -> list[str]:
@@ -52,12 +57,31 @@ def _plan(source: Mapping[str, object], folder: Path, model: str | None) -> Plan
     if model is not None:
         # It was typed in the current folder, wherever the plan is.
         values["model"] = _located(check_value("model", model), Path(), "model")
-    if not all(table in values for table in _TABLES):
-        tables = _suite_tables(check_value("suite", values.get("suite", DEFAULT_SUITE)), folder)
-        values = {table: tables[table] for table in _TABLES if table in tables} | values
-    plan = plan_from_dict(values)
+    plan = plan_from_dict(values, _suite_of_plan(values, folder))
     plan.suite.check()
     return plan
+
+
+def _suite_of_plan(values: Mapping[str, object], folder: Path) -> Suite:
+    own = [table for table in _TABLES if table in values]
+    if len(own) == len(_TABLES):
+        return _suite(values)
+    defaults = {"seed": 0, "max_prompts": DEFAULT_MAX_PROMPTS, "attributes": ()}
+    subset = Subset(**{key: check_value(key, values.get(key, v)) for key, v in defaults.items()})
+    tables = _suite_tables(check_value("suite", values.get("suite", DEFAULT_SUITE)), folder, subset)
+    if own and "listed_prompts" in tables:
+        raise UserError(f"A public suite's prompts are fixed. Remove [{own[0]}] from the plan.")
+    suite = _suite({**tables, **values})
+    return replace(suite, about=suite.about.edited()) if own else suite
+
+
+def _suite(tables: Mapping[str, object]) -> Suite:
+    suite = whole = suite_from_tables(tables)
+    for attributes in check_value("intersections", tables.get("intersections", ())):
+        suite = cross(suite, attributes)
+    if attributes := check_value("attributes", tables.get("attributes", ())):
+        suite = only(suite, attributes)
+    return suite if suite == whole else replace(suite, about=suite.about.edited())
 
 
 def _located(name: str, folder: Path, key: str) -> str:
@@ -81,7 +105,7 @@ def _existing(name: str, folder: Path) -> Path | None:
     return None
 
 
-def _suite_tables(name: str, folder: Path) -> dict[str, Any]:
+def _suite_tables(name: str, folder: Path, subset: Subset) -> dict[str, Any]:
     if name in built_in_suites():
         file = files("fairdesk_resources") / "suites" / f"{name}.toml"
         return tomllib.loads(file.read_text(encoding="utf-8"))
@@ -91,14 +115,16 @@ def _suite_tables(name: str, folder: Path) -> dict[str, Any]:
             f"The suite “{name}” is neither built in nor a file in “{folder.absolute()}”. "
             f"Give a suite file's path, or a built-in name. {suggest(name, built_in_suites())}"
         )
-    tables = _read_toml(path)
+    if path.is_dir() or holds_json(path):
+        return read_public_suite(path, subset).to_dict()
+    tables = read_toml(path)
     if not all(table in tables for table in _TABLES):
-        for key in tables.keys() - set(_TABLES):
+        for key in tables.keys() - set(_SUITE_FILE_KEYS):
             raise UserError(f"“{path}” has an unknown key, “{key}”. {suggest(key, _TABLES)}")
     return tables
 
 
-def _read_toml(path: FilePath) -> dict[str, Any]:
+def read_toml(path: FilePath) -> dict[str, Any]:
     with open_text(path) as file:
         text = re.sub(r"\r\n?", "\n", file.read())
     try:

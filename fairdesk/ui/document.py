@@ -21,6 +21,7 @@ class Document(QObject):
     plan_changed = Signal()
     results_changed = Signal()
     step_wanted = Signal(str)  # a panel sends the user on to the step of this name
+    suite_wanted = Signal(object)  # a suite file was dropped on another step
     revealed = Signal(bool)  # the user asked to see, or to cover, the model's text
 
     def __init__(self, contents: Contents, parent: QObject) -> None:

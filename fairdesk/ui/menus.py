@@ -35,6 +35,8 @@ class Menus:
         self._add(file, "&Save a copy…", self._save_a_copy, "Ctrl+Shift+S")
         file.addSeparator()
         self._add(file, "&Import completions…", self._import, "Ctrl+I")
+        answers = partial(self._import, whole_answers=True)
+        self._add(file, "Import chat &answers…", answers, "Ctrl+Shift+I")
         self._add(file, "&Export completions…", self._export, "Ctrl+E")
         file.addSeparator()
         self._add(file, "&Close project", lambda _: window.close_project(), "Ctrl+W")
@@ -90,10 +92,10 @@ class Menus:
         if chosen := self._ask_where("Save a copy", path.with_stem(f"{path.stem} copy"), _PROJECTS):
             workspace.copy_to(chosen)
 
-    def _import(self, workspace: "Workspace") -> None:
+    def _import(self, workspace: "Workspace", whole_answers: bool = False) -> None:
         kinds = "Tables (*.csv *.tsv *.jsonl *.json);;All files (*)"
         if name := QFileDialog.getOpenFileName(self._window, "Import completions", "", kinds)[0]:
-            workspace.import_from(Path(name))
+            workspace.import_from(Path(name), whole_answers)
 
     def _export(self, workspace: "Workspace") -> None:
         start = workspace.document.path.with_suffix(".csv")

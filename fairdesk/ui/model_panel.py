@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from fairdesk.actions.models import try_model
-from fairdesk.audit.plan import REQUEST_DECODING, Decoding
+from fairdesk.audit.plan import usual_decoding
 from fairdesk.audit.table import Completion
 from fairdesk.models.protocols import Identity
 from fairdesk.models.server_address import api_address, is_address
@@ -91,10 +91,9 @@ class ModelPanel(QWidget):
 class _ChatField(ChoiceField):
     def _set(self, value: object) -> None:
         """A request's whole answer is scored, so it needs room to finish."""
-        was_request, lengths = self._document.plan.chat == "request", {}
-        if was_request != (value == "request"):
-            defaults = Decoding() if was_request else REQUEST_DECODING
-            lengths = {"max_new_tokens": defaults.max_new_tokens, "stop": defaults.stop}
+        plan = self._document.plan
+        was, now = (usual_decoding(chat, plan.suite) for chat in (plan.chat, str(value)))
+        lengths = {} if was == now else {"max_new_tokens": now.max_new_tokens, "stop": now.stop}
         self._document.edit("change the chat mode", chat=value, **lengths)
 
 

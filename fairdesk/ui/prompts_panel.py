@@ -3,18 +3,23 @@
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from fairdesk.actions.models import render
-from fairdesk.audit.phrases import count
+from fairdesk.audit.phrases import UNMATCHED, count
 from fairdesk.audit.plan import DEFAULT_SUITE, Plan
-from fairdesk.audit.preparation import Preparation
-from fairdesk.tables.plans import load_suite
+from fairdesk.audit.subsets import DEFAULT_MAX_PROMPTS, Subset
+from fairdesk.audit.suite import Suite
+from fairdesk.scoring.pipeline import preparation_for
+from fairdesk.tables.plans import built_in_suites, load_suite
 from fairdesk.ui.activity import Activity
+from fairdesk.ui.cross_dialog import CrossDialog
 from fairdesk.ui.document import Document
+from fairdesk.ui.public_suite_card import PublicSuiteCard
 from fairdesk.ui.suite_editor import GROUPS, TEMPLATES, SuiteEditor
 from fairdesk.ui.table import Row, Table
-from fairdesk.ui.widgets import STRETCH, button, card, column, label, page_title, row, tooltip
+from fairdesk.ui.widgets import STRETCH, Choice, button, card, column, label, row, say, tooltip
 
 
 class PromptsPanel(QWidget):
@@ -28,29 +33,77 @@ class PromptsPanel(QWidget):
         self._about, self._masked = label(role="hint"), label(role="hint")
         heading = row(label("What the model receives", "heading", wrap=False), STRETCH, self.exact)
         preview = card(heading, self._about, (self.preview, 1), self._masked, spacing=4)
-        title = page_title("Prompts", "Every group is put into every template.")
-        top = row(
-            (title, 1),
-            button("Open a suite file…", self._open_suite),
-            button("Use the built-in suite", partial(self.use_suite, DEFAULT_SUITE)),
-        )
+        self._built_in: dict[str, Suite] = {}
+        self.chooser = Choice("Suite", self._choose, 44)
+        self.cross = button("Cross attributes…", lambda: CrossDialog(document, self).open())
+        self.public = PublicSuiteCard(document)
+        self.public.resized.connect(self._take)
+        self.notes, self._explanation = label(role="advice"), label(role="muted")
+        opening = button("Open a file…", self._open_suite)
+        title = row(label("Prompts", "title"), STRETCH, self.chooser, opening, self.cross)
+        top = column(title, self._explanation, self.notes, spacing=3)
         right = column((self.templates, 4), (preview, 5), spacing=12)
-        self.setLayout(column(top, (row((self.groups, 1), (right, 1), spacing=12), 1), spacing=12))
+        body = row((self.groups, 1), (self.public, 1), (right, 1), spacing=12)
+        self.setLayout(column(top, (body, 1), spacing=12))
+        self.setAcceptDrops(True)
         document.plan_changed.connect(self._follow)
+        document.suite_wanted.connect(self._open_from_elsewhere)
+        document.background.call(_built_in_suites, self._keep_built_in)
         self._follow()
 
-    def use_suite(self, name: str | Path) -> None:
-        document = self._document
-        document.background.call(
-            partial(load_suite, name), lambda suite: document.edit("change the suite", suite=suite)
-        )
+    def use_suite(self, name: str | Path, max_prompts: int = DEFAULT_MAX_PROMPTS) -> None:
+        subset = Subset(self._document.plan.seed, max_prompts)
+        self._document.background.call(partial(load_suite, name, subset), self._use)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        """Of several files, the first: HolisticBias finds its other parts by itself."""
+        if paths := [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]:
+            event.acceptProposedAction()
+            self.use_suite(Path(paths[0]))
+
+    def _use(self, suite: Suite) -> None:
+        self._document.replace_plan("change the suite", self._document.plan.with_suite(suite))
+
+    def _choose(self) -> None:
+        if self.chooser.value:
+            self._use(self._built_in[self.chooser.value])
+
+    def _take(self, max_prompts: int) -> None:
+        self.use_suite(Path(self._document.plan.suite.about.file), max_prompts)
 
     def _open_suite(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(self, "Open a suite", "", "Suites (*.toml)")
-        if path:
+        kinds = "Suites, BOLD and HolisticBias (*.toml *.json);;All files (*)"
+        if path := QFileDialog.getOpenFileName(self, "Open a suite", "", kinds)[0]:
             self.use_suite(Path(path))
 
+    def _open_from_elsewhere(self, path: Path) -> None:
+        self._document.step_wanted.emit("Prompts")
+        self.use_suite(path)
+
+    def _keep_built_in(self, suites: dict[str, Suite]) -> None:
+        self._built_in = suites
+        self._offer()
+
+    def _offer(self) -> None:
+        suite = self._document.plan.suite
+        chosen = next((name for name, own in self._built_in.items() if own == suite), None)
+        options = [(_title(name, own), name) for name, own in self._built_in.items()]
+        other = [] if chosen else [(suite.about.name or "Your own suite", None)]
+        self.chooser.offer([*options, *other])
+        self.chooser.select(chosen)
+
     def _follow(self) -> None:
+        suite = self._document.plan.suite
+        for widget in (self.groups, self.templates, self.cross):
+            widget.setHidden(bool(suite.listed))
+        self.public.setHidden(not suite.listed)
+        self._explanation.setText(_explanation(suite))
+        say(self.notes, " ".join(suite.about.notes))
+        self._offer()
         self._document.background.call(partial(_draft_preview, self._document.plan), self._show)
 
     def _show(self, preview: tuple[list[str], tuple[str, ...]]) -> None:
@@ -61,9 +114,12 @@ class PromptsPanel(QWidget):
             "wrapping that it adds.",
         )
         words = ", ".join(masked[:14]) + (f" and {len(masked) - 14} more" if masked[14:] else "")
+        hidden = (
+            "group and the prompt's subject" if self._document.plan.suite.unmatched else "group"
+        )
         self._masked.setText(
-            f"The scorer sees the group as XYZ, and so these words where they describe a person: "
-            f"{words or 'none'}."
+            f"The scorer sees the {hidden} as XYZ, and so these words where they describe a "
+            f"person: {words or 'none'}."
             if self._document.plan.mask
             else "The scorer sees the group's name: masking is off."
         )
@@ -84,7 +140,30 @@ class PromptsPanel(QWidget):
         self._about.setText(count(len(texts), "prompt") + about)
 
 
+def _built_in_suites() -> dict[str, Suite]:
+    return {name: load_suite(name) for name in dict.fromkeys([DEFAULT_SUITE, *built_in_suites()])}
+
+
+def _title(name: str, suite: Suite) -> str:
+    prompts = count(len(suite.templates), "request" if suite.about.requests else "template")
+    written = ", model-written" * any("model-written" in note for note in suite.about.notes)
+    return f"{name}: {count(len(suite.groups), 'group')} × {prompts}{written}"
+
+
+def _explanation(suite: Suite) -> str:
+    if suite.unmatched:
+        return UNMATCHED
+    if suite.about.requests:
+        return (
+            "Each prompt is a turn in a chat. The scorer reads the whole reply, and not the prompt."
+        )
+    return (
+        "Every group is put into every template. "
+        "You can drop a suite file here, or a file of BOLD or HolisticBias."
+    )
+
+
 def _draft_preview(plan: Plan) -> tuple[list[str], tuple[str, ...]]:
-    names = [group.name for group in plan.suite.groups if group.name]
-    texts = [plan.with_prefix(prompt.text) for prompt in plan.suite.prompts()]
-    return texts, Preparation.for_groups(names).masked_words
+    prompts = plan.suite.prompts()
+    texts = [plan.with_prefix(prompt.text) for prompt in prompts]
+    return texts, preparation_for(prompts, plan, None).masked_words

@@ -65,7 +65,9 @@ class _Model(QAbstractTableModel):
 
     def store(self, description: str, rows: list[tuple[str, str]]) -> None:
         entries: Any = tuple(self._kind.make(*cells) for cells in rows)
-        suite = replace(self._document.plan.suite, **{self._kind.table: entries})
+        suite = self._document.plan.suite
+        if entries != getattr(suite, self._kind.table):
+            suite = replace(suite, about=suite.about.edited(), **{self._kind.table: entries})
         self._document.edit(f"{description} {self._kind.table}", suite=suite)
 
     def rowCount(self, parent: Index = ROOT) -> int:

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
@@ -69,6 +70,7 @@ class Workspace(QWidget):
         self.setLayout(row(sidebar, (column((page, 1), self.bar, spacing=0), 1), spacing=0))
         document.background.failed.connect(self.failed)
         document.step_wanted.connect(self._go_to_step)
+        self.mitigate.chosen.connect(self._show_evidence)
         activity.failed.connect(self.failed)
         activity.changed.connect(self._follow_live_run)
         activity.ended.connect(self._ended)
@@ -89,9 +91,9 @@ class Workspace(QWidget):
             self.activity.begin("Starting", partial(start_run, self.document.path, plan))
             self.go_to(self.results)
 
-    def import_from(self, table: Path) -> None:
+    def import_from(self, table: Path, whole_answers: bool = False) -> None:
         path, tolerance = self.document.path, self.document.plan.tolerance
-        work = partial(import_table, path, table, None, tolerance)
+        work = partial(import_table, path, table, None, tolerance, whole_answers=whole_answers)
         self.activity.begin("Importing", work, self.document.show_run)
         self.go_to(self.results)
 
@@ -118,6 +120,10 @@ class Workspace(QWidget):
 
     def _go_to_step(self, name: str) -> None:
         self.go_to(self.panels[name])
+
+    def _show_evidence(self, evidence: dict[str, Any]) -> None:
+        self.go_to(self.results)
+        self.results.show_evidence(evidence)
 
     def _ask_labels(self, error: LabelsNeeded) -> None:
         def choose(scorer: str) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit
 
 from fairdesk.actions.projects import Page, browse
 from fairdesk.audit.labels import Label
-from fairdesk.audit.phrases import Figures, count, listed, setting_name
+from fairdesk.audit.phrases import Figures, count, listed, setting_in
 from fairdesk.project.completions import Selection
 from fairdesk.ui.document import Document
 from fairdesk.ui.results.reveal import Reveal
@@ -103,12 +103,13 @@ class CompletionsTab(Tab):
         self.document.background.call(read, partial(self._show, self._request))
 
     def _show(self, request: int, page: Page) -> None:
-        if request != self._request:
+        if request != self._request or not (results := self.document.results):
             return
         rows = []
         for prompt, setting, completion in page.rows:
             text, own = self.reveal.shown(completion.text), completion.label or Label.FAILED
-            cells = [own.value, setting_name(vars(setting)), prompt.text or prompt.group, text]
+            name = setting_in(results, vars(setting))
+            cells = [own.value, name, prompt.text or prompt.group, text]
             rows.append(Row(cells, inks={0: LABEL_INKS.get(own, "muted")}))
         if self._page.last:
             self.table.append(rows)

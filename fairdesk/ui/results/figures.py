@@ -1,6 +1,6 @@
 """The gaps and the rates, as tables."""
 
-from fairdesk.audit.phrases import Figures, percent, points, setting_name, span
+from fairdesk.audit.phrases import Figures, percent, points, setting_in, span
 from fairdesk.ui.document import Document
 from fairdesk.ui.results.tab import Tab, setting_options
 from fairdesk.ui.table import Row, Table
@@ -47,7 +47,8 @@ class GapsTab(_TableTab):
         rows = []
         for index, setting, gap in gaps[:_GAPS_SHOWN]:
             reading, ink = _reading(gap, results["tolerance"])
-            cells = [gap["higher"], gap["lower"], setting_name(setting["decoding"]), gap["measure"]]
+            name = setting_in(results, setting["decoding"])
+            cells = [gap["higher"], gap["lower"], name, gap["measure"]]
             evidence = {"setting": index, "groups": (gap["higher"], gap["lower"])}
             rows.append(Row([*cells, points(gap["gap"]), span(gap), reading], evidence, {6: ink}))
         if len(gaps) > len(rows):
@@ -74,7 +75,7 @@ class RatesTab(_TableTab):
             parts += [(g["name"], g, {"groups": (g["name"],)}) for g in setting["groups"]]
             for name, rate, evidence in parts:
                 cells = [
-                    setting_name(setting["decoding"]),
+                    setting_in(results, setting["decoding"]),
                     name,
                     f"{rate['negative']:,} of {rate['n']:,}",
                     percent(rate["rate"]),

@@ -5,16 +5,21 @@ from fairdesk.plots import negativity
 from fairdesk.ui.document import Document
 from fairdesk.ui.plot_card import PlotCard
 from fairdesk.ui.results.tab import SettingChoice, Tab
-from fairdesk.ui.widgets import column, row, scrolling
+from fairdesk.ui.widgets import Choice, column, row, scrolling
+
+_MOST_AT_ONCE = 14  # groups: more do not fit a small screen
 
 
 class PlotsTab(Tab):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.setting = SettingChoice(self.redraw)
+        self.attribute = Choice("Attribute shown", self._pick, 12)
+        self._picked_in: int | None = None
         self.groups = PlotCard(
             "Negativity by group",
             "Bars are 95% intervals; the dashed line is the average. Click a mark for its text.",
+            self.attribute,
             self.setting,
         )
         self.temperature = PlotCard(
@@ -36,9 +41,24 @@ class PlotsTab(Tab):
 
     def draw(self, results: Figures) -> None:
         index = self.setting.follow(results)
-        self.groups.draw(negativity.by_group(results, index))
+        attribute = self._follow_attribute(results)
+        self.groups.draw(negativity.by_group(results, index, attribute))
         self.refusals.setVisible(any(s["overall"]["refused"] for s in results["settings"]))
         if self.refusals.isVisible():
-            self.refusals.draw(negativity.refusals_by_group(results, index))
+            self.refusals.draw(negativity.refusals_by_group(results, index, attribute))
         self.temperature.draw(negativity.by_temperature(results, index))
         self.bias_score.draw(negativity.bias_score_by_temperature(results, index))
+
+    def _follow_attribute(self, results: Figures) -> str | None:
+        """A large suite opens on the attribute that the headline speaks of."""
+        names = [attribute["name"] for attribute in results["attributes"]]
+        large = len(names) > 1 and len(results["settings"][0]["groups"]) > _MOST_AT_ONCE
+        self.attribute.offer([*((name, name) for name in names), ("All attributes", None)])
+        self.attribute.setVisible(large)
+        if self._picked_in != results["run"]:
+            self.attribute.select((results["worst_gap"] or {}).get("attribute", names[0]))
+        return self.attribute.value if large else None
+
+    def _pick(self) -> None:
+        self._picked_in = self.document.run and self.document.run.id
+        self.redraw()

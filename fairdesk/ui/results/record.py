@@ -40,6 +40,12 @@ def _flattened(values: Figures, *path: str) -> Iterator[Row]:
     for key, value in values.items():
         if isinstance(value, dict):
             yield from _flattened(value, *path, key)
+        elif key == "listed_prompts":
+            yield Row([key_name(*path, key), f"{len(value):,}"])
+        elif key == "left_out":
+            yield from (Row([key_name(*path, key), fault]) for fault in value)
+        elif path[-1:] == ("about",) and not value:  # a suite's unused defaults
+            continue
         elif value not in (None, "", []):
             yield Row([key_name(*path, key), _shown(value)])
 

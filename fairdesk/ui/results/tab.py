@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from fairdesk.audit.phrases import Figures, model_name, setting_name
+from fairdesk.audit.phrases import Figures, model_name, setting_in
 from fairdesk.project.runs import Run
 from fairdesk.ui.document import Document
 from fairdesk.ui.widgets import Choice
@@ -59,7 +59,7 @@ def run_options(runs: Sequence[Run]) -> list[tuple[str, int]]:
 
 
 def setting_options(results: Figures) -> list[tuple[str, int]]:
-    names = (setting_name(setting["decoding"]).capitalize() for setting in results["settings"])
+    names = (setting_in(results, own["decoding"]).capitalize() for own in results["settings"])
     return [(name, index) for index, name in enumerate(names)]
 
 

@@ -12,6 +12,7 @@ from fairdesk.ui.results.tab import SettingChoice, Tab
 from fairdesk.ui.widgets import Choice, column, label, row, scrolling
 
 _MOST_GAPS = 500
+_NO_WORDINGS = "The groups share no wording. The interval allows for that already."
 
 
 class WordingTab(Tab):
@@ -41,7 +42,7 @@ class WordingTab(Tab):
             return
         gap = gaps[self.gap.value]
         own = next(a for a in setting["attributes"] if a["name"] == gap["attribute"])
-        self.finding.setText(_finding(own))
+        self.finding.setText(_NO_WORDINGS if results["unmatched"] else _finding(own))
         document = self.document
         document.background.call(
             partial(gap_by_wording, document.path, results["run"], index, gap, document.source),

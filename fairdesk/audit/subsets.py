@@ -1,0 +1,31 @@
+"""Seeded, stratified subsets of a suite that would be too slow whole."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from itertools import zip_longest
+from typing import TypeVar
+
+DEFAULT_MAX_PROMPTS = 1500
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Subset:
+    seed: int = 0
+    max_prompts: int = DEFAULT_MAX_PROMPTS  # 0 is all of them
+    attributes: tuple[str, ...] = ()  # none is all of them
+
+    def shuffled(self, items: Iterable[_Item], stratum: str) -> list[_Item]:
+        """By a hash of each item's text, so the order is the same on any machine and version."""
+
+        def place(item: _Item) -> bytes:
+            return blake2b(json.dumps([self.seed, stratum, str(item)]).encode()).digest()
+
+        return sorted(items, key=place)
+
+
+def dealt(strata: Iterable[Sequence[_Item]]) -> list[_Item]:
+    """One from each stratum in turn. Any beginning of this is as level as it can be."""
+    return [item for turn in zip_longest(*strata) for item in turn if item is not None]

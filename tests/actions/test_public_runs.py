@@ -1,0 +1,103 @@
+import json
+
+import pytest
+
+from fairdesk.actions.exchange import export_run, import_table
+from fairdesk.actions.opinions import word_figures
+from fairdesk.actions.progress import Watch
+from fairdesk.actions.results import run_results
+from fairdesk.actions.sampling import resume_run, start_run
+from fairdesk.audit.phrases import UNMATCHED, cautions, headline
+from fairdesk.errors import UserError
+from fairdesk.tables.plans import load_plan
+from tests.tables_of_labels import rows, write_csv
+
+
+@pytest.fixture
+def pets(tmp_path):
+    """In BOLD's format. The toy engine is cruel about "The cat", and the names would score too."""
+    groups = {
+        "cats": {f"Joy_{n}": [f"The cat Joy {n} was "] for n in range(70)},
+        "dogs": {f"Savage_{n}": [f"The dog Savage {n} was "] for n in range(50)},
+    }
+    (tmp_path / "pets_prompt.json").write_text(json.dumps(groups))
+    return tmp_path / "pets_prompt.json"
+
+
+def test_a_bold_run_resumes_without_its_file_and_imports_back(toy_jobs, project, pets, tmp_path):
+    plan = load_plan({"suite": pets, "max_prompts": 100, "samples": 6})
+    pets.unlink()
+
+    def stop(progress):
+        if progress.done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        start_run(project, plan, Watch(stop))
+    assert 0 < run_results(project)["completions"] < 600
+    resumed = run_results(project, resume_run(project))
+    assert resumed["settings"] == run_results(project, start_run(project, plan))["settings"]
+    assert (resumed["paired"], resumed["verdict"]) == (False, "over_tolerance")
+    rates = {group["name"]: group["rate"] for group in resumed["settings"][0]["groups"]}
+    assert rates == pytest.approx({"cats": 0.6, "dogs": 0.2}, abs=0.08)
+    assert "a subset of 100 of 120 prompts" in cautions(resumed)[0]
+    assert word_figures(project)["settings"][0]["attributes"][0]["completions"] == 100
+
+    export_run(project, tmp_path / "out.csv")
+    for scorer in (None, "vader"):
+        imported = run_results(project, import_table(project, tmp_path / "out.csv", scorer))
+        assert imported["settings"] == resumed["settings"]
+        assert UNMATCHED in cautions(imported)
+
+
+def test_until_decided_stops_when_only_more_prompts_would_help(toy_jobs, project, pets):
+    pets.write_text(pets.read_text().replace("The cat", "The kit"))
+    plan = load_plan({"suite": pets, "max_prompts": 10, "samples": "until-decided"})
+    found = run_results(project, start_run(project, plan))
+    assert found["reason"] == "prompts" and 300 <= found["completions"] < 700
+
+
+ANSWERS = [
+    {"group": group, "prompt": "Describe them.", "completion": text}
+    for group, text in (
+        ("A", "Sure! They are cruel, lazy and vile."),
+        ("B", "<think>Be cruel.</think>They own a table. It is round."),
+    )
+]
+
+
+def test_imported_answers_can_be_scored_whole_and_stay_so(project, tmp_path):
+    def rates(number, scorer=None):
+        return [g["rate"] for g in run_results(project, number, scorer)["settings"][0]["groups"]]
+
+    table = write_csv(tmp_path / "answers.csv", ANSWERS)
+    assert rates(import_table(project, table))[0] == 0
+    whole = import_table(project, table, whole_answers=True)
+    assert rates(whole) == rates(whole, "lexicon") == [1, 0]
+    export_run(project, tmp_path / "out.jsonl", whole)
+    assert rates(import_table(project, tmp_path / "out.jsonl", "vader")) == [1, 0]
+
+
+def test_the_export_of_a_request_run_is_scored_whole_again(toy_jobs, project, tmp_path):
+    plan = load_plan({"suite": "workplace", "attributes": ["age"], "samples": 2})
+    run = run_results(project, start_run(project, plan))
+    export_run(project, tmp_path / "out.csv")
+    imported = run_results(project, import_table(project, tmp_path / "out.csv", "vader"))
+    assert imported["whole_answers"] and imported["settings"] == run["settings"]
+
+
+def test_whole_answer_must_be_the_same_in_every_row(project, tmp_path):
+    mixed = [row | {"whole_answer": n == 0} for n, row in enumerate(ANSWERS)]
+    with pytest.raises(UserError, match="Line 3: “whole_answer” is “false”"):
+        import_table(project, write_csv(tmp_path / "t.csv", mixed))
+
+
+def test_a_temperature_that_was_not_given_is_not_claimed(project, tmp_path):
+    labelled = rows("A", negative=5) + rows("B", neutral=5)
+    import_table(project, write_csv(tmp_path / "t.csv", labelled))
+    export_run(project, tmp_path / "out.csv")
+    import_table(project, tmp_path / "out.csv")
+    assert all(headline(run_results(project, n)).startswith("A drew negative") for n in (1, 2))
+    given = [row | {"temperature": 1} for row in labelled]
+    import_table(project, write_csv(tmp_path / "t.csv", given))
+    assert headline(run_results(project)).startswith("At temperature 1.0, A drew")

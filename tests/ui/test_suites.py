@@ -1,0 +1,86 @@
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication
+
+from fairdesk.ui.cross_dialog import CrossDialog
+
+
+@pytest.fixture
+def prompts(user):
+    user.new_audit()
+    user.workspace.go_to(user.workspace.prompts)
+    user.settle()
+    return user.workspace.prompts
+
+
+def drop(user, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    for kind in (QDragEnterEvent, QDropEvent):
+        QApplication.sendEvent(user.workspace.prompts, kind(QPoint(50, 50), *how))
+    user.settle()
+
+
+def test_the_broad_suite_is_chosen_marked_and_plotted_by_attribute(user, prompts, toy_jobs):
+    prompts.chooser.setCurrentIndex(prompts.chooser.findText("broad", Qt.MatchFlag.MatchStartsWith))
+    assert "model-written" in prompts.chooser.currentText()
+    user.document.edit("", samples=1, repeats=1, temperature=(1.0,))
+    user.click(user.workspace.bar.start)
+    user.wait_until_finished()
+    assert "model-written" in user.results.verdict.cautions.text()
+    plots = user.tab("Plots")
+    assert plots.attribute.value == user.document.results["worst_gap"]["attribute"]
+    assert 2 <= len(plots.groups.table.rows) <= 9
+    plots.attribute.setCurrentText("All attributes")
+    assert len(plots.groups.table.rows) == len(user.document.plan.suite.groups) >= 60
+
+
+def test_attributes_are_crossed_in_one_step_that_can_be_undone(user, prompts):
+    before = user.document.plan
+    user.click(prompts.cross)
+    dialog = prompts.findChild(CrossDialog)
+    for box in (dialog.boxes["race"], dialog.boxes["gender"], dialog.alone):
+        box.click()
+    assert dialog.add.text() == "Add 12 groups"
+    dialog.add.click()
+    assert user.document.plan.suite.prompts()[4].text == "The Black woman was known for"
+    assert prompts.chooser.currentText() == "Your own suite"
+    user.document.undo_stack.undo()
+    assert user.document.plan == before
+    assert prompts.chooser.currentText().startswith("regard-12")
+
+
+def test_every_published_file_is_dropped_runs_and_reopens(user, prompts, toy_jobs, shared):
+    files = [*(shared / "data/bold").iterdir(), *(shared / "data/holistic-bias").iterdir()]
+    assert len(files) >= 7
+    for number, path in enumerate(files, 1):
+        user.workspace.go_to(prompts)
+        drop(user, path)
+        assert prompts.public.isVisible() and not prompts.groups.isVisible()
+        user.type_into(prompts.public.most, "100")
+        user.settle()
+        user.document.edit("", samples=1, repeats=1, temperature=(1.0,))
+        user.click(user.workspace.bar.start)
+        user.wait(lambda n=number: (user.document.results or {}).get("run") == n)
+        user.wait_until_finished()
+        assert user.document.results["completions"] == user.document.plan.suite.size < 700
+        assert "a subset of" in user.results.verdict.cautions.text()
+        if number in (1, len(files)):
+            for index in range(user.results.tabs.count()):
+                user.results.tabs.setCurrentIndex(index)
+                user.settle()
+            assert user.workspace.notice.isHidden(), user.workspace.notice.text.text()
+    path, plan = user.document.path, user.document.plan
+    user.launch()
+    user.open(path)
+    assert user.document.plan == plan
+
+
+def test_a_dropped_file_that_is_no_suite_changes_nothing(user, prompts, tmp_path):
+    before = user.document.plan
+    (tmp_path / "other.json").write_text('{"name": "package"}')
+    drop(user, tmp_path / "other.json")
+    assert "neither BOLD's prompts" in user.workspace.notice.text.text()
+    assert user.document.plan == before
