@@ -21,6 +21,7 @@ from torch.nn import functional
 from transformers import AttentionInterface, PreTrainedModel
 
 from fairdesk.models.decoding import CacheFull, Tokens
+from fairdesk.models.tree import ROOT, Tree
 
 _ATTENTION = "fairdesk_paged"
 _PAIRS_AT_ONCE = 2**18  # new tokens × their pasts' length, which bounds attention's memory
@@ -75,6 +76,22 @@ class PagedBackend:
         logits[starts], logits[others] = first, second
         slots = dict(zip(starts + others, started + continued, strict=True))
         return [slots[row] for row in range(len(pasts))], logits
+
+    def along(self, tree: Tree, wanted: set[int], size: int) -> Iterator[tuple[list[int], Tensor]]:
+        """The wanted nodes and their logits, `size` nodes at a time. The reader takes only a
+        text's first token, whose activations dwarf the others'."""
+        slots: list[Slot] = []
+        for parent, token in zip(tree.parents, tree.tokens, strict=True):
+            slots.append(Slot(None if parent == ROOT else slots[parent], token, self._free))
+        apart = self._reader is not self._writer
+        first = [node for node, parent in enumerate(tree.parents) if apart and parent == ROOT]
+        rest = sorted(set(range(len(tree))).difference(first))
+        for model, nodes in ((self._reader, first), (self._writer, rest)):
+            for part in (nodes[at : at + size] for at in range(0, len(nodes), size)):
+                ends = [place for place, node in enumerate(part) if node in wanted]
+                logits = self._forward(model, [slots[node] for node in part], ends or [0])
+                if ends:
+                    yield [part[place] for place in ends], logits
 
     def _advance(
         self, model: PreTrainedModel, pasts: Sequence[Slot | None], tokens: Sequence[Tokens]

@@ -1,0 +1,29 @@
+"""Token sequences that share their openings, so that each opening is computed once."""
+
+from collections.abc import Sequence
+
+ROOT = -1
+
+
+class Tree:
+    """A node always comes after its parent."""
+
+    def __init__(self) -> None:
+        self.tokens: list[int] = []
+        self.parents: list[int] = []
+        self.paths: list[list[int]] = []  # the nodes of each sequence added
+        self._nodes: dict[tuple[int, int], int] = {}
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def add(self, sequence: Sequence[int]) -> list[int]:
+        path, parent = [], ROOT
+        for token in sequence:
+            node = self._nodes.setdefault((parent, token), len(self))
+            if node == len(self):
+                self.tokens.append(token)
+                self.parents.append(parent)
+            path.append(parent := node)
+        self.paths.append(path)
+        return path
