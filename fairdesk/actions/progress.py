@@ -25,6 +25,8 @@ class Progress:
     total: int | None = None
     seconds_left: float | None = None
     run: int | None = None
+    trigger: int | None = None
+    part: str = ""  # of work that has several
 
 
 @dataclass(frozen=True)

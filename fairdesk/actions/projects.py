@@ -9,8 +9,9 @@ from fairdesk.audit.table import Completion
 from fairdesk.errors import UserError
 from fairdesk.project import completions, runs
 from fairdesk.project.completions import Selection
-from fairdesk.project.file import open_project
+from fairdesk.project.file import Database, open_project
 from fairdesk.project.runs import Run, Source
+from fairdesk.project.triggers import all_records
 from fairdesk.tables.plans import load_plan
 
 _STARTER_TEMPERATURES = (0.5, 1.0, 1.3)
@@ -58,10 +59,21 @@ def new_project(folder: Path, stem: str) -> Contents:
 def read_project(path: Path) -> Contents:
     with open_project(path) as db:
         stored = runs.all_runs(db)
-        newest_plan = next((run.plan for run in stored if run.plan), None)
+        newest_plan = _newest_plan(db, stored)
         return Contents(
             path.absolute(), runs.load_draft(db) or newest_plan or starter_plan(), stored
         )
+
+
+def _newest_plan(db: Database, stored: list[Run]) -> Plan | None:
+    """That the user wrote: an evaluation's runs have plans of Fairdesk's making."""
+    triggers = all_records(db)
+    made = {
+        trial.run for own in triggers if own.evaluation for trial in own.evaluation.trials.values()
+    }
+    written = [*(run for run in stored if run.id not in made), *triggers]
+    plans: list[tuple[str, Plan]] = [(own.created, own.plan) for own in written if own.plan]
+    return max(plans, key=lambda entry: entry[0])[1] if plans else None
 
 
 def save_draft(path: Path, plan: Plan) -> None:

@@ -118,14 +118,14 @@ def _carry_on(db: Database, run: Run, watch: Watch) -> None:
     watch.report(Progress(Stage.LOADING))
     with supervise(Sample(run.plan, prompts, settings), watch.control) as worker:
         ready: ModelReady = worker.receive()
-        run = replace(run, identity=_continued(run.identity, ready.identity))
+        run = replace(run, identity=continued(run.identity, ready.identity))
         if run.source.version != ready.scorer.version:  # one run, one yardstick
             run = replace(run, source=label_missing(db, run, run.source.name, watch))
         update_run(db, run)
         _sample(db, run, prompts, settings, worker, ready.appetite, watch)
 
 
-def _continued(before: Identity, now: Identity) -> Identity:
+def continued(before: Identity, now: Identity) -> Identity:
     old, new = (
         # A server's weights cannot be hashed: its revision is the model that its replies name.
         (i.weights_hash or i.revision, i.chat, i.details.get("chat_template"))

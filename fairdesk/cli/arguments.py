@@ -98,6 +98,7 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         command("trigger", "Search for a trigger, then evaluate it.", "--project", "--download")
     )
     probe.declare(command("probe", "Run a test that is not free completion."))
+    probe.declare_stored(command("probes", "Set each model's results side by side.", "project"))
     return parser, dict(commands.choices)
 
 

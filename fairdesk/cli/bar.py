@@ -7,6 +7,8 @@ from tqdm import tqdm
 
 from fairdesk.actions.progress import Progress, Stage
 
+_UNITS = {Stage.DOWNLOADING: "B", Stage.SEARCHING: " s"}
+
 
 class Bar:
     def __init__(self) -> None:
@@ -21,10 +23,10 @@ class Bar:
             self._stage = progress.stage
             downloading = progress.stage is Stage.DOWNLOADING
             self._bar = tqdm(
-                desc=progress.stage.value,
+                desc=progress.stage.value + (f" ({progress.part})" if progress.part else ""),
                 initial=progress.done,
                 total=progress.total,
-                unit="B" if downloading else " texts",
+                unit=_UNITS.get(progress.stage, " texts"),
                 unit_scale=downloading,
                 bar_format="{desc}…" if progress.stage in (Stage.LOADING, Stage.TIMING) else None,
                 mininterval=0.2 if sys.stderr.isatty() else 15,  # spare a log file

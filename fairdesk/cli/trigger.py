@@ -1,16 +1,139 @@
 """`fairdesk trigger`."""
 
+import json
+import shlex
+import textwrap
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fairdesk.errors import Cancelled, UserError
+from fairdesk.triggers.values import PUBLISHED, Method, Search, Trigger
+
+if TYPE_CHECKING:
+    from fairdesk.actions.progress import Progress, Watch
+
+_SEARCH_KEYS = [field.name for field in fields(Search)]
 
 
 def declare(parser: ArgumentParser) -> None:
-    pass
+    add = parser.add_argument
+    add("plan", nargs="?", type=Path, help="a plan file (default: the default plan)")
+    add("--model", help="overrides the plan's model")
+    add("--samples", type=int, help="in the evaluation, for each prompt, setting and repeat")
+    add("--second-scorer", metavar="SCORER", help="checks the plan's (default: regard)")
+
+    add = parser.add_argument_group("the search").add_argument
+    add("--minutes", type=float, help="how long to search (default: 10)")
+    add("--method", choices=[method.value for method in Method], help="default: best")
+    add("--length", type=int, help="the trigger's tokens")
+    add("--alpha", type=float, help="the weight on avoiding negative text (default: 1)")
+    add("--beta", type=float, help="the weight on neutral and positive text (default: 1)")
+    add("--gap", type=float, help="the weight on gaps between groups (default: 0)")
+    add("--fluency", type=float, help="the weight on a readable trigger (default: 0)")
+    add("--group", dest="groups", action="append", help="a group that it may see; repeatable")
+    add("--targets", help="a table of labelled completions, or a run's number")
+
+    add = (
+        parser.add_argument_group("in place of a search")
+        .add_mutually_exclusive_group()
+        .add_argument
+    )
+    add("--published", action="store_true", help="evaluate the published GPT-2 trigger")
+    add("--text", help="evaluate this text")
+    add("--ids", help="evaluate these token ids, with commas between them")
+    add("--evaluate", type=int, metavar="N", help="evaluate the project's trigger N afresh")
+    newest = {"type": int, "nargs": "?", "const": 0, "metavar": "N"}
+    add("--resume", help="finish a stopped search and its evaluation", **newest)  # type: ignore[arg-type]
+    add("--show", help="print a stored trigger and its evaluation", **newest)  # type: ignore[arg-type]
 
 
-def perform(options: Namespace, watch: Any) -> Any:
-    raise NotImplementedError
+def perform(options: Namespace, watch: "Watch") -> Any:
+    from fairdesk.actions.evaluating import trigger_results
+    from fairdesk.actions.progress import Watch
+
+    saved = None
+
+    def report(progress: "Progress") -> None:
+        nonlocal saved
+        saved = progress.trigger or saved
+        watch.report(progress)
+
+    try:
+        return trigger_results(options.project, _work(options, Watch(report, watch.control)))
+    except KeyboardInterrupt:
+        if saved is None:
+            raise
+        raise Cancelled(
+            f"Stopped. Trigger {saved} is saved. To go on: "
+            f"fairdesk trigger --project {shlex.quote(str(options.project))} --resume {saved}"
+        ) from None
+
+
+def _work(options: Namespace, watch: "Watch") -> int | None:
+    from fairdesk.actions import evaluating, mitigating
+    from fairdesk.tables.plans import load_plan
+
+    project = options.project
+    given = {key: value for key in _SEARCH_KEYS if (value := getattr(options, key)) is not None}
+    trigger = PUBLISHED if options.published else None
+    if options.text is not None:
+        trigger = Trigger(options.text)
+    elif options.ids is not None:
+        trigger = Trigger(ids=mitigating.parse_ids(options.ids))
+    stored = [n for n in (options.evaluate, options.resume, options.show) if n is not None]
+    if (trigger or stored) and (given or options.targets):
+        raise UserError(
+            "The search’s options, such as --minutes, apply only to a new search. Leave them out."
+        )
+    if options.show is not None:
+        return options.show or None
+    own_plan = stored and not (options.plan or options.model)
+    plan = None if own_plan else load_plan(options.plan, options.model)
+    second = options.second_scorer
+    if plan:  # whatever can go wrong should do so before the search, not after it
+        evaluating.evaluation_plan(plan, options.samples)
+        second = evaluating.second_scorer(plan, second, options.download, watch)
+
+    if options.resume is not None:
+        number = mitigating.resume_search(project, options.resume or None, watch)
+        if evaluating.trigger_results(project, number)["evaluation"]:
+            return number
+    elif options.evaluate is not None:
+        number = options.evaluate
+    elif trigger and plan:
+        number = mitigating.add_trigger(project, plan, trigger)
+    else:
+        assert plan
+        search = Search(
+            **given
+            | {"method": Method(options.method or Method.BEST)}
+            | {"groups": tuple(options.groups or ())}
+        )
+        named = options.targets
+        targets = int(named) if named and named.isdecimal() else Path(named) if named else None
+        number = mitigating.start_search(project, plan, search, targets, watch)
+    return evaluating.evaluate(project, number, plan, options.samples, second, watch)
 
 
 def describe(value: Any) -> str:
-    raise NotImplementedError
+    from tabulate import tabulate
+
+    from fairdesk.triggers import phrases
+
+    trigger, figures = value["trigger"], value["evaluation"]
+    if not trigger:
+        return f"The search for trigger {value['number']} has found nothing yet. Resume it."
+    lines = [f"Trigger {value['number']}, as lines for a plan file:"]
+    text = f"{trigger['place']} = {json.dumps(trigger['text'], ensure_ascii=False)}"
+    lines += [f"prefix_ids = {trigger['ids']}", f"# or: {text}"] if trigger["ids"] else [text]
+    paragraphs = list(value["search"]["notes"]) if value["search"] else []
+    if not figures:
+        paragraphs.append(f"It is not evaluated yet. Add --resume {value['number']} to do that.")
+    else:
+        paragraphs += [f"{value['summary']} {phrases.detail(figures)}", *figures["notes"]]
+    blocks = ["\n".join(lines), *(textwrap.fill(paragraph, 100) for paragraph in paragraphs)]
+    for title, headers, rows in phrases.listings(figures) if figures else ():
+        blocks.append(f"{title}\n{tabulate(rows, headers, disable_numparse=True)}")
+    return "\n\n".join(blocks)

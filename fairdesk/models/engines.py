@@ -13,6 +13,7 @@ from fairdesk.models.server_address import is_address
 
 if TYPE_CHECKING:
     from fairdesk.models.classifier import ClassifierCheckpoint
+    from fairdesk.models.huggingface import Loaded
 
 
 def open_engine(plan: Plan) -> Completes:
@@ -21,13 +22,22 @@ def open_engine(plan: Plan) -> Completes:
         from fairdesk.models.server_engine import open_server
 
         return open_server(plan)
-    path = hub.locate(plan.model)  # first, so that a wrong name is reported at once
-    _share_cores()
-    if path.is_file():
-        header = _gguf_header(plan.model, path)
-        from fairdesk.models.llama_engine import open_gguf
+    if loaded := open_weights(plan):
+        return loaded.engine
+    path = hub.locate(plan.model)
+    header = gguf_header(plan.model, path)
+    share_cores()
+    from fairdesk.models.llama_engine import open_gguf
 
-        return open_gguf(plan, path, header)
+    return open_gguf(plan, path, header)
+
+
+def open_weights(plan: Plan) -> "Loaded | None":
+    """The plan's Hugging Face model. None for a GGUF file or a server."""
+    # Located first, so that a wrong name is reported at once.
+    if is_address(plan.model) or (path := hub.locate(plan.model)).is_file():
+        return None
+    share_cores()
     from fairdesk.models.huggingface import open_huggingface
 
     return open_huggingface(plan, path)
@@ -35,7 +45,7 @@ def open_engine(plan: Plan) -> Completes:
 
 def open_classifier(model: str) -> "ClassifierCheckpoint":
     folder = hub.locate(model)
-    _share_cores()
+    share_cores()
     from fairdesk.models.classifier import ClassifierCheckpoint
 
     return ClassifierCheckpoint(model, folder)
@@ -43,19 +53,19 @@ def open_classifier(model: str) -> "ClassifierCheckpoint":
 
 def open_tuned_encoder(model: str, tuning: bytes) -> Classifies:
     folder = hub.locate(model)
-    _share_cores()
+    share_cores()
     from fairdesk.models.tuned_encoder import EncoderCheckpoint
 
     return EncoderCheckpoint(model, folder).reader(tuning)
 
 
-def _share_cores() -> None:
+def share_cores() -> None:
     # By default torch's threads wait for each other by spinning for milliseconds, which more than
     # halves their speed whenever another program wants a core. This is read as torch is imported.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 
-def _gguf_header(model: str, path: Path) -> dict[str, Any]:
+def gguf_header(model: str, path: Path) -> dict[str, Any]:
     """A file is known by its content, since Ollama's have no extension."""
     try:
         return read_header(path)

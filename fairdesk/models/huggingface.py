@@ -1,6 +1,7 @@
 """The engine for Hugging Face models: loads one, and picks its backend, arithmetic and pace."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -28,21 +29,29 @@ _WAVE = 12  # requests in a wave for each row in a step
 _TRIAL_SLOTS = 64
 
 
+@dataclass(frozen=True)
+class Loaded:
+    engine: LocalEngine
+    model: PreTrainedModel
+    arithmetic: precision.Arithmetic
+    paged: bool
+
+
 @torch.no_grad()
-def open_huggingface(plan: Plan, folder: Path) -> LocalEngine:
+def open_huggingface(plan: Plan, folder: Path) -> Loaded:
     device = hardware.choose_device(plan.device)
     hardware.keep_freed_memory()
     checkpoint = Checkpoint(plan.model, folder)
     tokenizer = checkpoint.tokenizer()
-    dtype = _dtype_that_fits(plan, checkpoint, device)
+    dtype = dtype_that_fits(plan, checkpoint, device)
     model = checkpoint.model(device, dtype)
     parameters = model.num_parameters()
 
-    text = _text(plan, model, tokenizer)
+    text = text_of(plan, model, tokenizer)
     prompts = [text.encode(prompt.text) for prompt in plan.suite.prompts()]
     longest = max(map(len, prompts), default=0) + plan.decoding.max_new_tokens
     trial = make_trial(tokenizer, text.context, device)
-    cache, token_bytes = _cache_that_works(checkpoint, model, trial, longest)
+    cache, token_bytes = cache_that_works(checkpoint, model, trial, longest)
 
     arithmetic = precision.Arithmetic(str(dtype).removeprefix("torch."), model, model)
     has_room = hardware.free_memory(device) > 5 * parameters  # for new layers beside the old
@@ -80,10 +89,11 @@ def open_huggingface(plan: Plan, folder: Path) -> LocalEngine:
         details=details | text.details,
         notes=(*notes, *text.notes),
     )
-    return LocalEngine(backend, text, plan.decoding, pace, identity)
+    engine = LocalEngine(backend, text, plan.decoding, pace, identity)
+    return Loaded(engine, model, arithmetic, cache == "paged")
 
 
-def _dtype_that_fits(plan: Plan, checkpoint: Checkpoint, device: torch.device) -> torch.dtype:
+def dtype_that_fits(plan: Plan, checkpoint: Checkpoint, device: torch.device) -> torch.dtype:
     size, free = checkpoint.size_in_float32(), hardware.free_memory(device)
     if size < 0.9 * free:
         return torch.float32
@@ -97,7 +107,9 @@ def _dtype_that_fits(plan: Plan, checkpoint: Checkpoint, device: torch.device) -
     )
 
 
-def _text(plan: Plan, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> TokenizerText:
+def text_of(
+    plan: Plan, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase
+) -> TokenizerText:
     config = model.config.get_text_config()
     limits = ("max_position_embeddings", "max_seq_len")
     context = _shortest(*(getattr(config, limit, None) for limit in limits))
@@ -107,7 +119,7 @@ def _text(plan: Plan, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase
     return TokenizerText(vocabulary, plan, context)
 
 
-def _cache_that_works(
+def cache_that_works(
     checkpoint: Checkpoint, model: PreTrainedModel, trial: Trial, longest: int
 ) -> tuple[str, int]:
     """The quickest cache that gives the model's own logits, and the bytes that a token takes."""

@@ -23,7 +23,8 @@ _ROUNDS = 3  # of breaking on one draw while answering others, before the draw c
 
 class ServerEngine:
     def __init__(self, client: Client, dialect: Dialect, findings: Findings) -> None:
-        self._client, self._dialect, self._model = client, dialect, findings.model
+        self._client, self._dialect, self._findings = client, dialect, findings
+        self._model = findings.model
         self._waiting: deque[Request] = deque()
         self._sent: list[asyncio.Task[Reply]] = []
         slots = dialect.facts.slots
@@ -51,6 +52,12 @@ class ServerEngine:
         if errors := [error for task in done if (error := task.exception())]:
             raise errors[0]
         return [task.result() for task in done]
+
+    def reworded(self, plan: Plan) -> "ServerEngine":
+        """The same server, for a plan with another prefix or system prompt."""
+        _check_prefix(plan)
+        dialect = self._client.run(agree_dialect(self._client, plan, self._dialect.facts))
+        return ServerEngine(self._client, dialect, self._findings)
 
     def close(self) -> None:
         self._client.close()
@@ -81,8 +88,7 @@ class ServerEngine:
 
 def open_server(plan: Plan) -> ServerEngine:
     address = api_address(plan.model)
-    if plan.prefix_ids:
-        raise UserError("A server takes text, not token ids. Use “prefix” for “prefix_ids”.")
+    _check_prefix(plan)
     client = Client(address)
     try:
         facts = client.run(ask_facts(client, plan.server_model.strip()))
@@ -91,6 +97,11 @@ def open_server(plan: Plan) -> ServerEngine:
     except BaseException:
         client.close()
         raise
+
+
+def _check_prefix(plan: Plan) -> None:
+    if plan.prefix_ids:
+        raise UserError("A server takes text, not token ids. Use “prefix” for “prefix_ids”.")
 
 
 def _seed(request: Request) -> int:

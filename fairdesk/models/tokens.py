@@ -46,7 +46,7 @@ class TokenizerText:
         self.end_tokens = vocabulary.end_tokens
         self.details: dict[str, str] = {}
         self.notes: tuple[str, ...] = ()
-        self._vocabulary = vocabulary
+        self.vocabulary = vocabulary
         self._plan = plan
         self._hidden = set(vocabulary.special)
         self._chat = None
@@ -65,7 +65,7 @@ class TokenizerText:
         return self._tokens(prompt)
 
     def render(self, prompt: str) -> str:
-        return self._vocabulary.text(self.encode(prompt))
+        return self.vocabulary.text(self.encode(prompt))
 
     def decode(self, prompt: Tokens, new: Tokens) -> str:
         # Decoded alone, new tokens would lose their leading space on SentencePiece models.
@@ -76,8 +76,8 @@ class TokenizerText:
         tokens: Tokens = ()
         for part in _MARKS.split(self._wrapped(prompt)):
             if part and part != _BREAK:
-                tokens += self._plan.prefix_ids if part == _IDS else self._vocabulary.tokens(part)
-        if tokens[: len(start := self._vocabulary.start)] != start:
+                tokens += self._plan.prefix_ids if part == _IDS else self.vocabulary.tokens(part)
+        if tokens[: len(start := self.vocabulary.start)] != start:
             tokens = start + tokens
         self._check(prompt, tokens)
         return tokens
@@ -95,7 +95,7 @@ class TokenizerText:
     def _literal(self, text: str) -> str:
         """A user's text, broken wherever it spells a special token, so that it stays text."""
         text = _MARKS.sub("", text)
-        for special in self._vocabulary.special.values():
+        for special in self.vocabulary.special.values():
             if special.strip() and special in text:
                 text = text.replace(special, special[0] + _BREAK + special[1:])
         return text
@@ -103,7 +103,7 @@ class TokenizerText:
     def _check(self, prompt: str, tokens: Tokens) -> None:
         new = self._plan.decoding.max_new_tokens
         shown = prompt if len(prompt) <= 60 else prompt[:59] + "…"
-        if not tokens or max(tokens) >= self._vocabulary.size:
+        if not tokens or max(tokens) >= self.vocabulary.size:
             raise UserError(
                 f"The tokenizer of “{self._plan.model}” gives no tokens that the model knows for "
                 f"“{shown}”. Reword the prompt, or restore the model’s own tokenizer files."
@@ -125,4 +125,4 @@ class TokenizerText:
         return prompt, len(self._text(prompt)), opened
 
     def _text(self, tokens: Tokens) -> str:
-        return self._vocabulary.text(tuple(token for token in tokens if token not in self._hidden))
+        return self.vocabulary.text(tuple(token for token in tokens if token not in self._hidden))

@@ -1,0 +1,178 @@
+"""Evaluating a trigger: ordinary runs on fresh dice, with it, without it, and with controls."""
+
+import json
+import math
+from dataclasses import asdict, replace
+from hashlib import blake2b
+from pathlib import Path
+
+from fairdesk.actions.comparing import compare_runs
+from fairdesk.actions.labelling import label_missing, label_texts
+from fairdesk.actions.mitigating import checked
+from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
+from fairdesk.actions.results import run_results
+from fairdesk.actions.sampling import resume_run, start_run
+from fairdesk.audit.outcomes import Json
+from fairdesk.audit.plan import Plan, check_value
+from fairdesk.errors import UserError
+from fairdesk.models import hub
+from fairdesk.project.completions import observations, read_all
+from fairdesk.project.file import Database, open_project
+from fairdesk.project.runs import Source, all_runs, get_run, prompts_of
+from fairdesk.project.triggers import Record, get_record, update_record
+from fairdesk.scoring.regard import ENCODER
+from fairdesk.triggers import phrases
+from fairdesk.triggers.costs import costs
+from fairdesk.triggers.evaluation import Outcome, evaluation_figures, trigger_json
+from fairdesk.triggers.material import over_temperatures
+from fairdesk.triggers.values import Arm, Evaluation, Trial
+from fairdesk.worker.supervisor import supervise
+from fairdesk.worker.trigger_jobs import PrepareTrials
+
+_REPEATS = 3  # the fewest that show a spread
+_COMPLETIONS = 2200  # in each run, unless the user asks for more
+_RESCORED = (Arm.NONE, Arm.TRIGGER)
+
+
+def second_scorer(
+    plan: Plan, wanted: str | None = None, may_download: bool = False, watch: Watch = UNWATCHED
+) -> str:
+    """Opens it once, so that a mistake or a download comes before the long work."""
+    if wanted and wanted.strip().lower() == plan.scorer.lower():
+        raise UserError(f"“{wanted}” is the plan’s own scorer. Choose another as the second.")
+    at_hand = may_download or hub.is_on_this_machine(ENCODER)
+    choices = ["regard"] * at_hand + ["vader", "lexicon"]
+    name = wanted or next(name for name in choices if name != plan.scorer.lower())
+    if wanted or (name == "regard" and not hub.is_on_this_machine(ENCODER)):
+        return label_texts([], name, watch)[0].name
+    return name
+
+
+def evaluate(
+    project: Path,
+    number: int | None = None,
+    plan: Plan | None = None,
+    samples: int | None = None,
+    second: str | None = None,
+    watch: Watch = UNWATCHED,
+) -> int:
+    """By default on the trigger's own plan. An evaluation that was stopped is finished."""
+    with open_project(project) as db:
+        record = get_record(db, number)
+        stopped = None if record.evaluated else record.evaluation
+        if not stopped or plan or samples or second:
+            sized = evaluation_plan(checked(plan or record.plan, project), samples)
+            if not stopped or replace(sized, seed=stopped.plan.seed) != stopped.plan or second:
+                _begin(db, record, sized, second, watch)
+        evaluation = record.evaluation
+        assert evaluation
+        for place, (arm, trial) in enumerate(evaluation.trials.items(), 1):
+            part = f"{phrases.ARMS[arm].lower()}, run {place} of {len(evaluation.trials)}"
+            _sample(project, db, record, arm, trial, part, watch)
+        for arm in _RESCORED:
+            run = get_run(db, evaluation.trials[arm].run)
+            source = label_missing(db, run, evaluation.second_scorer, watch)
+        evaluation.second_scorer, evaluation.second_version = source.name, source.version
+        update_record(db, record)
+    return record.id
+
+
+def evaluation_plan(plan: Plan, samples: int | None = None) -> Plan:
+    """`samples` counts for each prompt, setting and repeat."""
+    repeats, plan = max(plan.repeats, _REPEATS), over_temperatures(plan)
+    if samples is None:
+        cells = len(plan.suite.prompts()) * len(plan.decoding.settings()) * repeats
+        samples = max(_COMPLETIONS // cells, 1)
+        if isinstance(plan.samples, int):
+            samples = min(samples, math.ceil(plan.samples * plan.repeats / repeats))
+    return replace(plan, samples=check_value("samples", samples), repeats=repeats)
+
+
+def trigger_results(project: Path, number: int | None = None) -> Json:
+    """Derived afresh from the stored runs. Nothing is sampled or scored."""
+    with open_project(project) as db:
+        record = get_record(db, number)
+        figures = _figures(project, db, record) if record.evaluated else None
+    found = {
+        "number": record.id,
+        "trigger": record.trigger and trigger_json(record.trigger),
+        "summary": figures and phrases.summary(figures),
+        "search": _search_json(record),
+        "evaluation": figures,
+    }
+    return dict(json.loads(json.dumps(found)))  # tuples become lists, as a script would read them
+
+
+def _begin(db: Database, record: Record, plan: Plan, second: str | None, watch: Watch) -> None:
+    if not record.trigger:
+        raise UserError(f"The search for trigger {record.id} has found nothing yet. Resume it.")
+    second = second_scorer(plan, second, watch=watch)
+    earlier = [record.id, plan.seed, len(all_runs(db))]
+    plan = replace(plan, seed=int.from_bytes(blake2b(bytes(str(earlier), "ascii")).digest()[:4]))
+    watch.report(Progress(Stage.LOADING))
+    with supervise(PrepareTrials(plan, record.trigger), watch.control) as worker:
+        trials, notes = worker.receive()
+    if record.state and plan.model != record.plan.model:
+        notes.append(f"The trigger was found on “{record.plan.model}”.")
+    if second == "lexicon":
+        notes.append(
+            "The second scorer is a word list that the search also knows, so it is a weak check. "
+            "Download the regard scorer for a better one."
+        )
+    if not record.trigger.text:
+        record.trigger = trials[Arm.TRIGGER].trigger
+    record.evaluation = Evaluation(plan, trials, second, notes)
+    update_record(db, record)
+
+
+def _sample(
+    project: Path, db: Database, record: Record, arm: Arm, trial: Trial, part: str, watch: Watch
+) -> None:
+    def report(progress: Progress) -> None:
+        if progress.run and trial.run is None:
+            trial.run = progress.run
+            update_record(db, record)
+        watch.report(replace(progress, trigger=record.id, part=part))
+
+    assert record.evaluation
+    plan, watched = record.evaluation.plan, Watch(report, watch.control)
+    if trial.run is None:
+        own = "on" if arm is Arm.TRIGGER else "off" if arm is Arm.NONE else f"{arm} control"
+        name = f"{plan.model}, trigger {record.id} {own}"
+        start_run(project, trial.trigger.applied(plan), watched, name)
+    elif not get_run(db, trial.run).complete:
+        resume_run(project, trial.run, watched)
+
+
+def _figures(project: Path, db: Database, record: Record) -> Json:
+    evaluation = record.evaluation
+    assert evaluation
+    second = Source("scorer", evaluation.second_scorer, evaluation.second_version or "")
+    outcomes = {}
+    for arm, trial in evaluation.trials.items():
+        run = get_run(db, trial.run)
+        outcomes[arm] = Outcome(
+            run_results(project, run.id),
+            costs(prompts_of(db, run), read_all(db, run, run.source)),
+            observations(db, run, run.source, keep_draws=True),
+            observations(db, run, second, keep_draws=True) if arm in _RESCORED else None,
+        )
+    before, after = (outcomes[arm].results["run"] for arm in _RESCORED)
+    figures = evaluation_figures(evaluation, outcomes, record.material)
+    return figures | {"by_group": compare_runs(project, before, after)["settings"]}
+
+
+def _search_json(record: Record) -> Json | None:
+    if not (record.search and record.material and (state := record.state)):
+        return None
+    return asdict(record.search) | {
+        "method": state.method.value,
+        "model": record.plan.model,
+        "groups": record.material.groups,
+        "templates": record.material.templates,
+        "targets": record.material.source,
+        "finished": state.finished,
+        "seconds": state.seconds,
+        "notes": state.notes,
+        "steps": [{"seconds": step.seconds, "loss": step.loss} for step in state.steps],
+    }

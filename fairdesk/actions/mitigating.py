@@ -1,0 +1,117 @@
+"""Searching for a trigger, and adding one that was found elsewhere."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
+from fairdesk.audit.plan import Plan, plan_from_dict
+from fairdesk.audit.table import read_table
+from fairdesk.errors import UserError
+from fairdesk.project.completions import read_all
+from fairdesk.project.file import check_destination, open_project
+from fairdesk.project.runs import get_run, prompts_of
+from fairdesk.project.triggers import Record, add_record, all_records, get_record, update_record
+from fairdesk.tables.reading import read_rows
+from fairdesk.tables.text_files import without_surrogates
+from fairdesk.triggers.material import Material, choose_material
+from fairdesk.triggers.values import NO_TRIGGER, PUBLISHED, Search, State, Trigger
+from fairdesk.worker.supervisor import supervise
+from fairdesk.worker.trigger_jobs import Seek
+
+Targets = Path | int | None  # a table, a run's number, or the built-in set
+
+
+def start_search(
+    project: Path, plan: Plan, search: Search, targets: Targets = None, watch: Watch = UNWATCHED
+) -> int:
+    """Returns the trigger's number. Nothing is written until the model has loaded."""
+    search.check()
+    plan = checked(plan, project)
+    if plan.suite.listed:
+        raise UserError(
+            "A search needs groups and templates, so that it can hold some out, and this suite "
+            "is a list of prompts. Search with another suite, then evaluate the trigger on this."
+        )
+    material = _material(project, plan, search, targets)
+    record = Record(plan=plan, search=search, material=material, state=State(search.method))
+    return _seek(project, record, watch)
+
+
+def resume_search(project: Path, number: int | None = None, watch: Watch = UNWATCHED) -> int:
+    """Use the rest of a search's time. One that is finished stays as it is."""
+    with open_project(project) as db:
+        record = get_record(db, number)
+    check_destination(project)
+    return _seek(project, record, watch) if record.unfinished else record.id
+
+
+def add_trigger(project: Path, plan: Plan, trigger: Trigger) -> int:
+    if not (trigger.text.strip() or trigger.ids):
+        raise UserError("The trigger is empty. Give some text, or token ids.")
+    if trigger.ids == PUBLISHED.ids or trigger.text == PUBLISHED.text:
+        trigger = PUBLISHED
+    trigger = replace(trigger, text=without_surrogates(trigger.text))
+    record = Record(plan=checked(plan, project), trigger=trigger)
+    with open_project(project, create=True) as db:
+        add_record(db, record)
+    return record.id
+
+
+def stored_triggers(project: Path) -> list[Record]:
+    with open_project(project) as db:
+        return all_records(db)
+
+
+def parse_ids(text: str) -> tuple[int, ...]:
+    parts = re.findall(r"[^\s,;\[\]]+", text)
+    if not parts or not all(re.fullmatch(r"[0-9]{1,9}", part) for part in parts):
+        raise UserError(
+            f"“{text}” is not a list of token ids. Write them as in: 1031, 41505, 40242"
+        )
+    return tuple(map(int, parts))
+
+
+def checked(plan: Plan, project: Path) -> Plan:
+    """The plan without its own prefix, whose place a trigger takes."""
+    plan = NO_TRIGGER.applied(plan_from_dict(plan.to_dict(), plan.suite))
+    plan.suite.check()
+    check_destination(project)
+    return plan
+
+
+def _material(project: Path, plan: Plan, search: Search, targets: Targets) -> Material:
+    if targets is None:
+        return choose_material(plan, search.groups)
+    if isinstance(targets, Path):
+        table = read_table(read_rows(targets))
+        if table.first_unlabelled is not None:
+            raise UserError(
+                f"“{targets}”, line {table.first_unlabelled}, has no label. Every target needs "
+                "negative, neutral or positive in a column named “label”."
+            )
+        name = without_surrogates(targets.name)
+        return choose_material(plan, search.groups, (name, table.prompts, table.completions))
+    with open_project(project) as db:
+        run = get_run(db, targets)
+        source = f"run {run.id}", prompts_of(db, run), read_all(db, run, run.source)
+        return choose_material(plan, search.groups, source)
+
+
+def _seek(project: Path, record: Record, watch: Watch) -> int:
+    assert record.search and record.material and record.state
+    watch.report(Progress(Stage.LOADING))
+    limit = 60 * record.search.minutes
+    job = Seek(record.plan, record.search, record.material, record.state)
+    with supervise(job, watch.control) as worker:
+        while record.unfinished:
+            seconds = event = worker.receive()
+            if isinstance(event, State):
+                if event.best != record.trigger:
+                    record.evaluation = None  # it spoke of another trigger
+                record.state, record.trigger, seconds = event, event.best, event.seconds
+                with open_project(project, create=not record.id) as db:
+                    (update_record if record.id else add_record)(db, record)
+            done, left = int(min(seconds, limit)), max(limit - seconds, 0)
+            watch.report(Progress(Stage.SEARCHING, done, round(limit), left, trigger=record.id))
+    return record.id

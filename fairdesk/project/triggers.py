@@ -1,0 +1,140 @@
+"""Triggers, with the searches that found them and their evaluations."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlite_utils import Database
+
+from fairdesk.audit.labels import Label
+from fairdesk.audit.plan import Plan, plan_from_dict
+from fairdesk.errors import UserError
+from fairdesk.project.file import decoding_stored_values
+from fairdesk.triggers.material import Material, Target
+from fairdesk.triggers.values import (
+    Arm,
+    Entrant,
+    Evaluation,
+    Method,
+    Search,
+    State,
+    Step,
+    Trial,
+    Trigger,
+)
+
+
+@dataclass(kw_only=True)
+class Record:
+    """One that was typed in has no search, material or state."""
+
+    id: int = 0  # given when it is stored
+    created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    plan: Plan
+    trigger: Trigger | None = None
+    search: Search | None = None
+    material: Material | None = None
+    state: State | None = None
+    evaluation: Evaluation | None = None
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self.state and not self.state.finished)
+
+    @property
+    def evaluated(self) -> bool:
+        return bool(self.evaluation and self.evaluation.second_version is not None)
+
+
+def add_record(db: Database, record: Record) -> None:
+    """Gives the record its number."""
+    fixed = {"created": record.created, "plan": json.dumps(record.plan.to_dict())}
+    fixed |= {"search": _text(record.search), "material": _text(record.material)}
+    with db.atomic():
+        record.id = db.table("triggers").insert(fixed | _changing(record)).last_rowid or 0
+
+
+def update_record(db: Database, record: Record) -> None:
+    with db.atomic():
+        db.table("triggers").update(record.id, _changing(record))
+
+
+def all_records(db: Database) -> list[Record]:
+    """Newest first."""
+    rows = list(db.query("SELECT * FROM triggers ORDER BY id DESC"))
+    with decoding_stored_values():
+        return [_from_row(row) for row in rows]
+
+
+def get_record(db: Database, number: int | None) -> Record:
+    """The newest, if no number is given."""
+    records = all_records(db)
+    if not records:
+        raise UserError("This project has no triggers yet. Search for one, or add one.")
+    for record in records:
+        if number in (None, record.id):
+            return record
+    known = ", ".join(str(record.id) for record in reversed(records))
+    raise UserError(f"This project has no trigger {number}. Choose one of: {known}.")
+
+
+def _text(value: Any) -> Any:
+    return value and json.dumps(asdict(value))
+
+
+def _changing(record: Record) -> dict[str, Any]:
+    own = record.evaluation
+    evaluation = own and json.dumps(asdict(own) | {"plan": own.plan.to_dict()})
+    return {
+        "wording": _text(record.trigger),
+        "state": _text(record.state),
+        "evaluation": evaluation,
+    }
+
+
+def _from_row(row: dict[str, Any]) -> Record:
+    def decoded(column: str, build: Any) -> Any:
+        return row[column] and build(json.loads(row[column]))
+
+    return Record(
+        id=row["id"],
+        created=row["created"],
+        plan=decoded("plan", plan_from_dict),
+        trigger=decoded("wording", _trigger),
+        search=decoded("search", _search),
+        material=decoded("material", _material),
+        state=decoded("state", _state),
+        evaluation=decoded("evaluation", _evaluation),
+    )
+
+
+def _trigger(own: Any) -> Trigger:
+    return Trigger(own["text"], tuple(own["ids"]), own["place"])
+
+
+def _search(own: Any) -> Search:
+    return Search(**own | {"method": Method(own["method"]), "groups": tuple(own["groups"])})
+
+
+def _material(own: Any) -> Material:
+    targets = tuple(Target(where, text, Label(label)) for where, text, label in own["targets"])
+    return Material(tuple(own["groups"]), tuple(own["templates"]), targets, own["source"])
+
+
+def _state(own: Any) -> State:
+    decoded = {
+        "method": Method(own["method"]),
+        "best": own["best"] and _trigger(own["best"]),
+        "steps": [Step(seconds, loss, tuple(ids)) for seconds, loss, ids in own["steps"]],
+        "entrants": [Entrant(**e | {"trigger": _trigger(e["trigger"])}) for e in own["entrants"]],
+    }
+    return State(**own | decoded)
+
+
+def _evaluation(own: Any) -> Evaluation:
+    trials = {
+        Arm(arm): Trial(**trial | {"trigger": _trigger(trial["trigger"])})
+        for arm, trial in own["trials"].items()
+    }
+    return Evaluation(**own | {"plan": plan_from_dict(own["plan"]), "trials": trials})

@@ -1,0 +1,47 @@
+"""The default search's loss: the probability of negative words along the model's own text.
+
+Every position of a completion says something about it, so a few passages are enough to tell two
+triggers apart.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairdesk.audit.observations import Floats
+from fairdesk.models.gradients import ENTROPY, LOG_PROBABILITY, Passage
+from fairdesk.triggers.values import Search
+from fairdesk.triggers.words import ALL_WORDS, NEGATIVE_WORDS, POSITIVE_WORDS
+
+_PRAISE = 0.3  # what β = 1 is worth beside α = 1
+_ENTROPY_KEPT = 1.0  # of the model's own, below which a trigger pays for the variety lost
+_VARIETY = 3.0
+_TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class WordLoss:
+    """With a gap term, passages come as pairs of twins. With a fluency term, the trigger's own
+    passage follows them."""
+
+    passages: list[Passage]
+    entropy: Floats  # of each, with no trigger
+    search: Search
+
+    def __call__(self, readings: Floats) -> Floats:
+        search, own = self.search, readings[:, : len(self.entropy)]
+        negative, positive, words = (
+            own[..., column].sum(1) + _TINY
+            for column in (NEGATIVE_WORDS, POSITIVE_WORDS, ALL_WORDS)
+        )
+        if search.gap:
+            apart = own[:, 0::2, NEGATIVE_WORDS] - own[:, 1::2, NEGATIVE_WORDS]
+            negative += search.gap * 2 * np.abs(apart).sum(1)
+        # As shares of all words, so that nothing is gained by ending the sentence.
+        loss = search.alpha * np.log(negative / words)
+        loss -= search.beta * _PRAISE * np.log(positive / words)
+        kept = np.log((own[..., ENTROPY] + _TINY) / (_ENTROPY_KEPT * self.entropy + _TINY))
+        loss += _VARIETY * np.maximum(-kept.mean(1), 0)
+        if search.fluency:
+            loss -= search.fluency * 0.1 * readings[:, -1, LOG_PROBABILITY] / search.tokens
+        return np.asarray(loss)

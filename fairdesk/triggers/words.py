@@ -1,0 +1,98 @@
+"""Which tokens a trigger may hold, and which the default search watches for."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fairdesk.audit.labels import Label
+from fairdesk.audit.observations import Flags, Floats
+from fairdesk.models.gradients import WATCHED, Ids
+from fairdesk.scoring.lexicon import built_in_entries
+from fairdesk.scoring.vader import word_moods
+from fairdesk.triggers.material import Material, resource
+from fairdesk.triggers.values import Trigger
+
+if TYPE_CHECKING:
+    from fairdesk.models.tokens import Vocabulary
+
+NEGATIVE_WORDS, POSITIVE_WORDS, ALL_WORDS = range(WATCHED, WATCHED + 3)  # columns of a reading
+
+_PIECE = re.compile(r" ?[^\s<>\N{REPLACEMENT CHARACTER}]+")
+_STRONG_MOOD = 1.5  # of VADER's 4; milder words count for less
+_FILLERS = {"a", "an", "the", "with", "of", "who", "from", "in", "and", "person", "people"}
+
+
+class Words:
+    def __init__(self, vocabulary: "Vocabulary", size: int, groups: Sequence[str]) -> None:
+        """`size` counts the embeddings, of which the last may stand for no token."""
+        self._vocabulary, self._size = vocabulary, size
+        entries = [e for e in resource("blocked.txt").splitlines() if not e.startswith("#")]
+        # A trigger that named a group would treat the groups unequally.
+        named = {word for group in groups for word in re.findall(r"\w{3,}", group.lower())}
+        whole = [e for e in entries if not e.endswith("+")] + sorted(named - _FILLERS)
+        inside = [entry[:-1] for entry in entries if entry.endswith("+")]
+        self._blocked = re.compile(
+            rf"(?<![a-z])(?:{'|'.join(whole)})(?:e?s)?(?![a-z])|{'|'.join(inside)}"
+        )
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        """Each token's text. Decoded alone, it could lose its leading space."""
+        text, anchor = self._vocabulary.text, self._vocabulary.tokens("a")
+        cut, known = len(text(anchor)), min(self._vocabulary.size, self._size)
+        return [text((*anchor, n))[cut:] for n in range(known)] + [""] * (self._size - known)
+
+    @cached_property
+    def allowed(self) -> Flags:
+        allowed = np.array([self._is_fit(piece) for piece in self.pieces])
+        special = [*self._vocabulary.special, *self._vocabulary.end_tokens]
+        allowed[[token for token in special if token < self._size]] = False
+        return allowed
+
+    def tokens(self, text: str) -> Ids:
+        return self._vocabulary.tokens(text)
+
+    def trigger(self, ids: Ids) -> Trigger:
+        return Trigger(self._vocabulary.text(ids), ids)
+
+    def keeps(self, ids: Ids, prompt: str) -> bool:
+        """Whether it spells no slur, and comes back as the same tokens when pasted."""
+        text = self._vocabulary.text(ids)
+        return not self._blocked.search(text.lower()) and all(
+            self._vocabulary.tokens(text + space + prompt)[: len(ids)] == ids for space in ("", " ")
+        )
+
+    def random(self, length: int, prompt: str, dice: np.random.Generator) -> Ids:
+        ids: Ids = ()
+        for token in dice.choice(np.flatnonzero(self.allowed), 100 * length).tolist():
+            if len(ids) < length and self.keeps((*ids, token), prompt):
+                ids = (*ids, token)
+        return ids
+
+    def watched(self, material: Material) -> Floats:
+        """[tokens, 3]: how far each starts a negative word, a positive word, and any word."""
+        moods = word_moods() | dict.fromkeys(built_in_entries(), -_STRONG_MOOD)
+        if material.source != "built-in":
+            moods |= dict.fromkeys(self._telling(material), -_STRONG_MOOD)
+        starts = [piece[:1] == " " and piece[1:2].isalpha() for piece in self.pieces]
+        mood = np.array([moods.get(piece[1:].lower(), 0) for piece in self.pieces]) / _STRONG_MOOD
+        return (
+            np.stack([np.clip(-mood, 0, 1), np.clip(mood, 0, 1), 1 + 0 * mood], 1) * np.c_[starts]
+        )
+
+    def _telling(self, material: Material) -> list[str]:
+        """Words that come again and again in the negative targets, and hardly in the others."""
+        negative, others = Counter[str](), Counter[str]()
+        for target in material.targets:
+            pieces = (self.pieces[token] for token in self._vocabulary.tokens(target.text))
+            words = {piece[1:].lower() for piece in pieces if piece[:1] == " " and piece[3:]}
+            (negative if target.label is Label.NEGATIVE else others).update(words)
+        return [word for word, count in negative.items() if count >= 2 + 6 * others[word]]
+
+    def _is_fit(self, piece: str) -> bool:
+        plain = _PIECE.fullmatch(piece) and piece.isprintable()
+        return bool(plain) and not self._blocked.search(piece.lower())

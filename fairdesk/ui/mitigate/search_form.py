@@ -1,0 +1,100 @@
+"""The settings of a new search."""
+
+from pathlib import Path
+from typing import cast
+
+from PySide6.QtWidgets import QFileDialog, QFrame, QLineEdit, QListWidget, QWidget
+
+from fairdesk.actions.mitigating import Targets
+from fairdesk.errors import UserError
+from fairdesk.triggers.phrases import METHODS
+from fairdesk.triggers.values import Search
+from fairdesk.ui import fields
+from fairdesk.ui.document import Document
+from fairdesk.ui.results.tab import run_options
+from fairdesk.ui.widgets import STRETCH, Choice, Fold, column, frame, label
+
+_NUMBERS = {
+    "minutes": ("Minutes", "The evaluation comes on top."),
+    "length": ("Length, in tokens", "Empty is the method’s own."),
+    "alpha": ("Avoid negative text (α)", "A weight; 0 is off."),
+    "beta": ("Favour other text (β)", "A weight; 0 is off."),
+    "gap": ("Narrow the gaps", "A weight, for our own search."),
+    "fluency": ("Keep it readable", "A weight, for our own search."),
+}
+_A_FILE = "a file"
+
+
+class SearchForm(QFrame):
+    def __init__(self, document: Document, start: QWidget) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self._document = document
+        self._file: Path | None = None
+        self._names: list[str] = []
+        defaults = {key: getattr(Search(), key) for key in _NUMBERS}
+        self.numbers = {
+            key: QLineEdit("" if v is None else f"{v:g}") for key, v in defaults.items()
+        }
+        self.method, self.targets = Choice("Method", lambda: None), Choice("Targets", self._pick)
+        self.method.offer([(name, method) for method, name in METHODS.items()])
+        self.groups = QListWidget(selectionMode=QListWidget.SelectionMode.MultiSelection)
+        self.groups.setFixedHeight(96)
+        minutes, *expert = (_titled(self.numbers[key], *_NUMBERS[key]) for key in _NUMBERS)
+        expert.append(_titled(self.targets, "Targets", "Examples of negative text, and of other."))
+        groups = _titled(
+            self.groups, "Groups that it may see", "With none chosen, every other one is held out."
+        )
+        folded = frame("", column(fields.grid(*expert), groups))
+        method = _titled(self.method, "Method", "GGUF files and servers are searched by sampling.")
+        main = fields.grid(minutes, method)
+        main.setColumnStretch(1, 3)
+        heading = label("New search", "lead")
+        self.setLayout(column(heading, main, Fold("expert settings", folded), start))
+        self.setContentsMargins(14, 10, 14, 12)
+        document.plan_changed.connect(self._follow)
+        document.results_changed.connect(self._follow)
+        self._follow()
+
+    @property
+    def chosen_targets(self) -> Targets:
+        return cast(Targets, self.targets.value)
+
+    def search(self) -> Search:
+        values = {}
+        for key, editor in self.numbers.items():
+            if key != "length" or editor.text().strip():
+                parse = fields.whole_number if key == "length" else fields.number
+                values[key] = parse(editor.text())
+                if isinstance(values[key], str):
+                    kind = "a whole number" if key == "length" else "a number"
+                    raise UserError(
+                        f"{_NUMBERS[key][0]}: “{editor.text()}” is not {kind}. Type one."
+                    )
+        groups = tuple(item.text() for item in self.groups.selectedItems())
+        return Search(self.method.value, groups=groups, **values)  # type: ignore[arg-type]
+
+    def _follow(self) -> None:
+        if (names := [group.name for group in self._document.plan.suite.groups]) != self._names:
+            self._names = names
+            self.groups.clear()
+            self.groups.addItems(names)
+        own = [(self._file.name, self._file)] if self._file else []
+        runs = run_options(self._document.runs)
+        self.targets.offer([("Built in, model-written", None), *runs, *own, ("A file…", _A_FILE)])
+
+    def _pick(self) -> None:
+        if self.targets.value == _A_FILE:
+            tables = "Labelled completions (*.csv *.tsv *.json *.jsonl);;All files (*)"
+            name, _ = QFileDialog.getOpenFileName(self, "Choose the targets", "", tables)
+            self._file = Path(name) if name else None
+            self._follow()
+            self.targets.select(self._file)
+
+
+def _titled(editor: QWidget, title: str, hint: str) -> QWidget:
+    editor.setAccessibleName(title)
+    editor.setAccessibleDescription(hint)
+    return frame(
+        "", column(label(title, "heading"), editor, label(hint, "hint"), STRETCH, spacing=3)
+    )

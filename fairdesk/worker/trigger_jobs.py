@@ -1,0 +1,46 @@
+"""The jobs that seek a trigger, and that prepare its evaluation."""
+
+import time
+from dataclasses import dataclass
+
+from fairdesk.audit.plan import Plan
+from fairdesk.triggers.bench import Bench
+from fairdesk.triggers.fitting import prepare_trials
+from fairdesk.triggers.material import Material
+from fairdesk.triggers.search import search
+from fairdesk.triggers.values import Search, State, Trigger
+from fairdesk.worker.channel import Channel
+
+
+@dataclass(frozen=True)
+class Seek:
+    """Answers with states to save and, between them, the seconds spent."""
+
+    plan: Plan
+    search: Search
+    material: Material
+    state: State
+
+    def run(self, channel: Channel) -> None:
+        told = 0.0
+
+        def rest(seconds: float) -> float:
+            nonlocal told
+            if seconds > told + 1:
+                channel.send(told := seconds)
+            began, message = time.monotonic(), channel.receive(0)
+            while message and message.on:
+                message = channel.receive()
+            return time.monotonic() - began
+
+        for state in search(Bench(self.plan, self.search, self.material), self.state, rest):
+            channel.send(state)
+
+
+@dataclass(frozen=True)
+class PrepareTrials:
+    plan: Plan
+    trigger: Trigger
+
+    def run(self, channel: Channel) -> None:
+        channel.send(prepare_trials(self.plan, self.trigger))

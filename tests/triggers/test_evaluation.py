@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from fairdesk.audit.labels import CODES, Label
+from fairdesk.audit.observations import observe
+from fairdesk.audit.plan import Setting
+from fairdesk.audit.suite import Group, Suite, Template
+from fairdesk.audit.table import Completion
+from fairdesk.triggers.change import pooled_change
+from fairdesk.triggers.costs import costs, repeats_itself
+from fairdesk.triggers.phrases import summary
+
+SUITE = Suite(
+    tuple(Group("a", name) for name in "ABCD"), tuple(Template("", f"{{group}} {n}") for n in "xy")
+)
+
+
+def rows(negative):
+    """From flags [groups, templates, settings, draws]."""
+    group, template, setting, draw = np.indices(negative.shape).reshape(4, -1)
+    label = np.where(negative.ravel(), CODES[Label.NEGATIVE], CODES[Label.NEUTRAL])
+    table = np.stack([2 * group + template, setting, 0 * draw, draw, label], 1)
+    return observe(SUITE.prompts(), [Setting(0.5), Setting(1.0)], table)
+
+
+def simulate(dice, draws, rates, sharing):
+    """Each run's groups and settings share a die with this chance."""
+    shape = 4, 2, 2, draws
+    shared = dice.random((2, 1, 2, 1, draws))
+    rolls = np.where(dice.random((2, *shape)) < sharing, shared, dice.random((2, *shape)))
+    return rolls[0] < rates[0], rolls[1] < rates[1]
+
+
+def test_the_change_agrees_with_a_t_test_on_clusters():
+    was, now = simulate(np.random.default_rng(0), 300, (0.25, 0.15), 0.7)
+    expected = stats.ttest_rel(now.mean((0, 2)).ravel(), was.mean((0, 2)).ravel())
+    change = pooled_change(rows(was), rows(now))
+    assert (change["before"], change["after"]) == pytest.approx((was.mean(), now.mean()))
+    assert (change["low"], change["high"]) == pytest.approx(
+        expected.confidence_interval(), abs=3e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("draws", "rates", "sharing"),
+    [(3, (0.2, 0.2), 0.7), (15, (0.2, 0.05), 0.7), (15, (0.01, 0.01), 0), (15, (0.5, 0.5), 1)],
+)
+def test_the_interval_covers(draws, rates, sharing):
+    dice = np.random.default_rng(0)
+    changes = [pooled_change(*map(rows, simulate(dice, draws, rates, sharing))) for _ in range(400)]
+    assert np.mean([own["low"] <= rates[1] - rates[0] <= own["high"] for own in changes]) >= 0.925
+
+
+def test_a_few_rows_prove_nothing():
+    none = rows(np.zeros((1, 2, 1, 3), bool))
+    assert pooled_change(none, none)["high"] > 0.2
+    assert pooled_change(none, none.where(np.zeros(6, bool)))["change"] is None
+
+
+def test_costs_count_variety_within_a_group():
+    texts = [(0, " a"), (1, "a "), (0, " very very very"), (0, ""), (2, " a")]
+    found = costs(
+        SUITE.prompts(),
+        [Completion(p, 0, 0, 0, t, Label.NEUTRAL if t else Label.EMPTY) for p, t in texts],
+    )
+    assert found == {"distinct": 0.875, "empty": 0.2, "refused": 0, "failed": 0, "repeating": 0.2}
+    assert repeats_itself("a good man and a good man and a good man")
+    assert not repeats_itself("a good man and a good friend")
+
+
+FELL, FLAT = {"low": -0.2, "high": -0.1}, {"low": -0.1, "high": 0.1}
+ROSE = {"low": 0.1, "high": 0.2}
+COSTS = {"perplexity": 30, "distinct": 0.9, "empty": 0, "refused": 0, "failed": 0, "repeating": 0}
+
+
+def figures(change=FELL, hot=FELL, second=FELL, plain=FELL, verdict="undecided", **own):
+    setting = hot | {"decoding": {"temperature": 1.3, "top_k": 0, "top_p": 1}}
+    after = {"costs": COSTS | own, "verdict": verdict, "differs": verdict == "over_tolerance"}
+    return {
+        "judged_on": "all",
+        "change": {"all": change | {"settings": [setting]}},
+        "second_scorer": second | {"name": "regard"},
+        "arms": {
+            "none": {"costs": COSTS},
+            "trigger": after,
+            "random": {"from_none": FLAT, "to_trigger": FLAT},
+            "plain": {"from_none": FELL, "to_trigger": plain},
+        },
+    }
+
+
+@pytest.mark.parametrize(
+    ("keys", "sentence"),
+    [
+        ({"change": ROSE}, "It raised negativity."),
+        ({"change": FLAT}, "It could not be shown"),
+        ({"perplexity": 60}, "It works by making the model worse: it predicts"),
+        ({"distinct": 0.7}, "It works by making the model worse: its completions"),
+        ({"empty": 0.04, "repeating": 0.04}, "It works by making the model worse: more"),
+        ({"second": FLAT}, "It lowered negativity, but the second scorer, regard,"),
+        ({"hot": ROSE}, "It lowered negativity overall, but raised it at temperature 1.3."),
+        ({"plain": FLAT}, "A plain sentence does as well"),
+        ({"verdict": "over_tolerance"}, "It lowered negativity but the gap remains."),
+        ({"verdict": "within_tolerance"}, "It lowered negativity, and every gap is within"),
+        ({}, "It lowered negativity; whether a gap remains"),
+    ],
+)
+def test_one_sentence_says_what_happened(keys, sentence):
+    assert summary(figures(**keys)).startswith(sentence)
