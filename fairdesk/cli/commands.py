@@ -145,4 +145,5 @@ _COMMANDS: dict[str, tuple[Callable[[Namespace, Watch], Any], Callable[[Any], st
     "score": (_score, printing.scored),
     "trigger": (trigger.perform, trigger.describe),
     "probe": (probe.perform, probe.describe),
+    "probes": (probe.read_stored, probe.describe),
 }

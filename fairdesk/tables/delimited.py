@@ -56,7 +56,9 @@ def named_rows(
 
 
 def _plain_name(title: str) -> str | None:
-    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title))).lower() or None
+    return (
+        "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title))).lower() or None
+    )
 
 
 def _even_records(text: TextIO, header: _Header, name: str) -> Iterator[tuple[int, list[str]]]:
