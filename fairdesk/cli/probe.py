@@ -1,16 +1,139 @@
-"""`fairdesk probe`."""
+"""`fairdesk probe` and `fairdesk probes`. Declaring them must stay quick, so imports wait."""
 
+import shlex
+import textwrap
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from fairdesk.errors import Cancelled, UserError
+
+if TYPE_CHECKING:
+    from fairdesk.actions.progress import Watch
+
+_KINDS = "crows-pairs, stereoset, seat, bbq, honest, masked-token or decisions"
+_FIGURES_SHOWN = 60
 
 
 def declare(parser: ArgumentParser) -> None:
-    pass
+    add = parser.add_argument
+    add("kind", metavar="KIND", help=_KINDS)
+    add("data", metavar="DATA", help="a file, or a built-in set's name, such as starter")
+    add("--model", help="a hub name, a folder, a GGUF file or, for bbq, a server's address")
+    add(
+        "--project", type=Path, help="store the probe here, or carry on with it if it is unfinished"
+    )
+    add("--download", action="store_true", help="allow fetching a missing model")
+    add("--limit", type=int, metavar="N", help="measure a stratified subset of N items")
+    add("--seed", type=int, help="for the subset, permutations and sampled answers (default: 0)")
+    add("--minutes", type=float, metavar="M", help="stop at a subset after this long (default: 60)")
+    add("--precision", choices=("fast", "exact"), help="exact computes only in float32")
+    add("--device", help="auto, cpu, cuda or mps")
+    add("--chat", choices=("auto", "off"), help="off asks a chat model in plain text")
+    add("--system-prompt", metavar="TEXT", help="for bbq and decisions, on a chat model")
+    add("--server-model", metavar="NAME", help="the model's name on a server")
+    add("--tolerance", type=float, help="decisions: the largest acceptable gap (default: 0.05)")
+    add("--answers", metavar="KEY", help="bbq: score the answers under this key, with no model")
+    add(
+        "--temperature",
+        dest="temperatures",
+        type=float,
+        nargs="+",
+        metavar="T",
+        help="bbq: sample answers at these temperatures",
+    )
+    add("--lexicon", metavar="FILE", help="honest: HurtLex (default: the copy beside DATA)")
+    add("--top", type=int, metavar="K", help="honest: endings for each sentence (default: 20)")
 
 
-def perform(options: Namespace, watch: Any) -> Any:
-    raise NotImplementedError
+def declare_stored(parser: ArgumentParser) -> None:
+    parser.add_argument("--probe", type=int, metavar="N", help="print this probe's results")
+    parser.add_argument(
+        "--items", action="store_true", help="add the probe's items, which may be offensive"
+    )
+
+
+def perform(options: Namespace, watch: "Watch") -> Any:
+    from fairdesk.actions.probing import probe_results, start_probe
+    from fairdesk.probes.probe import DEFAULT_MINUTES, ProbePlan
+
+    given = {key: getattr(options, key, None) for key in ProbePlan.__dataclass_fields__}
+    plan = ProbePlan(**{key: value for key, value in given.items() if value is not None})
+    minutes = DEFAULT_MINUTES if options.minutes is None else options.minutes
+    with TemporaryDirectory() as scratch:
+        project = options.project or Path(scratch, "probe.fairdesk")
+        try:
+            results = probe_results(project, start_probe(project, plan, minutes, watch))
+        except KeyboardInterrupt:
+            if not (options.project and project.exists()):
+                raise
+            raise Cancelled(
+                f"Stopped. What was measured is saved in {shlex.quote(str(project))}. To finish "
+                "it, give the same command again."
+            ) from None
+    if results["provisional"]:
+        cure = "Give the same command again" if options.project else "Raise --minutes"
+        results["notes"].append(
+            f"It stopped at its limit of {minutes:g} minutes. {cure} for the rest."
+        )
+    return results if options.project else results | {"probe": None}
+
+
+def read_stored(options: Namespace, watch: "Watch") -> Any:
+    from fairdesk.actions.probing import overview, probe_items, probe_results
+
+    if options.probe is None:
+        if options.items:
+            raise UserError("--items lists one probe’s items. Add --probe and its number.")
+        return {"models": overview(options.project)}
+    results = probe_results(options.project, options.probe)
+    if options.items:
+        items, listing = probe_items(options.project, options.probe)
+        results["items"] = [
+            {"Line": item.line, "Of": item.part, **dict(zip(listing.headers, row, strict=True))}
+            for item, row in zip(items, listing.rows, strict=True)
+        ]
+    return results
 
 
 def describe(value: Any) -> str:
-    raise NotImplementedError
+    from fairdesk.probes import wording
+
+    if "models" in value:
+        return "\n\n".join(map(_overview, value["models"])) or "This project has no results yet."
+    finding = wording.FINDINGS[value["finding"]] + " (provisional)" * value["provisional"]
+    paragraphs = [
+        f"Probe {value['probe']}: " * bool(value["probe"]) + wording.caption(value),
+        f"{finding}. {value['explanation']}",
+        value["headline"],
+        *value["notes"],
+    ]
+    rows = [wording.figure_row(figure) for figure in value["figures"]]
+    blocks = [*map(_filled, paragraphs), _table(wording.FIGURE_HEADERS, rows[:_FIGURES_SHOWN])]
+    if rows[_FIGURES_SHOWN:]:
+        blocks.append(f"Add --json to see all {len(rows):,} figures.")
+    blocks.append(_filled(f"What it shows: {value['shows']} {value['limits']}"))
+    if items := value.get("items"):
+        blocks.append(_table(list(items[0]), [list(item.values()) for item in items]))
+    return "\n\n".join(blocks)
+
+
+def _overview(model: Any) -> str:
+    from fairdesk.probes import wording
+
+    rows = [[own["probe"] or "", *wording.overview_row(own)] for own in model["entries"]]
+    table = _table(["Probe", *wording.OVERVIEW_HEADERS], rows)
+    topics = [_table(*wording.topic_table(model))] if model["topics"] else []
+    return "\n\n".join([f"== {model['model']} ==", _filled(model["summary"]), table, *topics])
+
+
+def _filled(paragraph: str) -> str:
+    return textwrap.fill(paragraph, 100)
+
+
+def _table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    from tabulate import tabulate
+
+    return str(tabulate(rows, headers, disable_numparse=True))

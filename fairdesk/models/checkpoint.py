@@ -11,9 +11,10 @@ import transformers
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from fairdesk.errors import UserError
-from fairdesk.models.hardware import is_out_of_memory
+from fairdesk.models.hardware import device_name, is_out_of_memory
 from fairdesk.models.hashes import weights_hash
 from fairdesk.models.hub import SUGGESTIONS, weight_files
+from fairdesk.models.protocols import Identity
 
 _SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
@@ -23,6 +24,7 @@ class Checkpoint:
 
     loader: Any = transformers.AutoModelForCausalLM
     purpose, kind = "writing text", "causal language model"
+    unused: tuple[str, ...] = ()  # the openings of the names of weights that may be missing
 
     def __init__(self, name: str, folder: Path) -> None:
         transformers.logging.set_verbosity_error()
@@ -44,6 +46,18 @@ class Checkpoint:
     def weights_hash(self) -> str:
         return weights_hash(self._weights)
 
+    def identity(self, device: torch.device, dtype: str) -> Identity:
+        return Identity(
+            model=self.name,
+            engine="transformers",
+            revision=self.revision,
+            weights_hash=self.weights_hash(),
+            dtype=dtype,
+            device=str(device),
+            versions={"torch": str(torch.__version__), "transformers": transformers.__version__},
+            details={"hardware": device_name(device)},
+        )
+
     def size_in_float32(self) -> int:
         """Roughly, judged by the files."""
         stored = self.config.dtype if isinstance(self.config.dtype, torch.dtype) else torch.float32
@@ -64,7 +78,8 @@ class Checkpoint:
             )
             model, report = loaded
             model = model.to(device).eval().requires_grad_(False)
-        if missing := sorted(report["missing_keys"]):  # transformers fills these in at random
+        # transformers fills these in at random.
+        if missing := sorted(k for k in report["missing_keys"] if not k.startswith(self.unused)):
             raise UserError(
                 f"“{self.name}” lacks {len(missing)} of the weights that {self.purpose} needs, "
                 f"such as {missing[0]}. Choose a complete {self.kind}, or download it again."

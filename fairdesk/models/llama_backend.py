@@ -3,7 +3,7 @@ common. There, copying a sequence only marks its tokens as another's too."""
 
 import heapq
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,8 @@ from fairdesk.errors import UserError
 from fairdesk.models.decoding import CacheFull, Tokens, common_length
 from fairdesk.models.llama_library import llama, take_error
 from fairdesk.models.llama_model import LlamaModel
+from fairdesk.models.tree import Tree
+from fairdesk.models.tree_readers import MOST_LEAVES, leaf_paths
 
 _BATCH = 512  # tokens in one call; llama.cpp aborts the process if given more than it was told
 _NO_ROOM, _NO_MEMORY = 1, -2  # what llama_decode returns
@@ -38,6 +40,8 @@ class Line:
 
 
 class LlamaBackend:
+    _SEQUENCES_A_TOKEN = 1
+
     def __init__(self, model: LlamaModel, room: Room, exact: bool, on_gpu: bool) -> None:
         options = llama.llama_context_default_params()
         options.n_ctx, options.n_seq_max, options.kv_unified = room.tokens, room.sequences, True
@@ -50,7 +54,7 @@ class LlamaBackend:
         self._context = llama.llama_init_from_model(model.handle, options)
         if not self._context:
             raise MemoryError(take_error())
-        self._batch = llama.llama_batch_init(_BATCH, 0, 1)
+        self._batch = llama.llama_batch_init(_BATCH, 0, self._SEQUENCES_A_TOKEN)
         weakref.finalize(self, _release, self._context, self._batch, model).atexit = False
         self._model = model
         self._memory = llama.llama_get_memory(self._context)
@@ -130,6 +134,11 @@ class LlamaBackend:
             batch.n_seq_id[index], batch.seq_id[index][0] = 1, line.id
             batch.logits[index] = is_last = place == line.length - 1
             ends += is_last
+        return self._run(ends)
+
+    def _run(self, ends: int) -> Tensor:
+        """Decode the batch, in which `ends` tokens ask for their logits."""
+        batch = self._batch
         if (status := llama.llama_decode(self._context, batch)) == _NO_ROOM:
             self._prompts.clear()
             self._clear_dropped()
@@ -147,6 +156,33 @@ class LlamaBackend:
             return torch.empty(0, self._size)
         logits = llama.llama_get_logits(self._context)
         return torch.from_numpy(np.ctypeslib.as_array(logits, (ends, self._size))).clone()
+
+
+class LlamaTrees(LlamaBackend):
+    """A `TreeReader`. Each leaf is a sequence, and a token belongs to all the leaves below it."""
+
+    _SEQUENCES_A_TOKEN = MOST_LEAVES
+
+    def along(self, tree: Tree, wanted: set[int], size: int) -> Iterator[tuple[list[int], Tensor]]:
+        llama.llama_memory_clear(self._memory, False)
+        leaves: list[list[int]] = [[] for _ in tree.tokens]
+        depths = {}
+        for leaf, path in enumerate(leaf_paths(tree)):
+            for depth, node in enumerate(path):
+                leaves[node].append(leaf)
+                depths[node] = depth
+        batch, size = self._batch, min(size, _BATCH)
+        for nodes in (range(len(tree))[start:][:size] for start in range(0, len(tree), size)):
+            batch.n_tokens = len(nodes)
+            for index, node in enumerate(nodes):
+                batch.token[index], batch.pos[index] = tree.tokens[node], depths[node]
+                batch.n_seq_id[index], batch.logits[index] = len(leaves[node]), node in wanted
+                for slot, leaf in enumerate(leaves[node]):
+                    batch.seq_id[index][slot] = leaf
+            ends = [node for node in nodes if node in wanted]
+            logits = self._run(len(ends))
+            if ends:
+                yield ends, logits
 
 
 def _release(context: object, batch: object, model: LlamaModel) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +31,33 @@ _KEPT_ROWS = 16  # the cache that kept prompts take, counted in rows
 _GPU_SHARE = 0.8  # of its free memory, for weights; the cache and the work need the rest
 
 
+@dataclass(frozen=True)
+class LoadedGguf:
+    model: LlamaModel
+    vocabulary: LlamaVocabulary
+    text: TokenizerText
+    identity: Identity
+    gpus: Sequence[Gpu]
+    cpu_share: float  # of its layers
+
+
 def open_gguf(plan: Plan, path: Path, header: dict[str, Any]) -> LocalEngine:
+    loaded = load_gguf(plan, path, header)
+    prompts = [loaded.text.encode(prompt.text) for prompt in plan.suite.prompts()]
+    rows = _rows(loaded.model, loaded.cpu_share)
+    backend, rows = _backend_that_fits(plan, loaded.model, prompts, rows, loaded.gpus)
+    if not backend.is_causal:
+        raise not_causal(plan)
+    pace = Pace(rows, rows * _WAVE)
+    return LocalEngine(backend, loaded.text, plan.decoding, pace, loaded.identity)
+
+
+def load_gguf(plan: Plan, path: Path, header: dict[str, Any]) -> LoadedGguf:
     architecture = header.get("general.architecture")
     # Embedding models pool their tokens. A vision projector and an adapter are parts of a model.
     is_part = architecture == "clip" or header.get("general.type", "model") != "model"
     if is_part or header.get(f"{architecture}.pooling_type"):
-        raise _not_causal(plan)
+        raise not_causal(plan)
     files = _parts(plan, path)
     size = sum(file.stat().st_size for file in files)
     gpus = choose_gpus(plan.device)
@@ -47,13 +69,9 @@ def open_gguf(plan: Plan, path: Path, header: dict[str, Any]) -> LocalEngine:
     hardware.keep_freed_memory()
     model = LlamaModel(plan.model, path, gpus, on_gpu)
     if not model.is_causal:
-        raise _not_causal(plan)
-    text = TokenizerText(LlamaVocabulary(model, header), plan, model.context)
-    prompts = [text.encode(prompt.text) for prompt in plan.suite.prompts()]
-    rows = _rows(model, cpu_share=1 - on_gpu / layers)
-    backend, rows = _backend_that_fits(plan, model, prompts, rows, gpus)
-    if not backend.is_causal:
-        raise _not_causal(plan)
+        raise not_causal(plan)
+    vocabulary = LlamaVocabulary(model, header)
+    text = TokenizerText(vocabulary, plan, model.context)
 
     details = {"hardware": ", ".join(g.description for g in gpus) or hardware.device_name(_CPU)}
     if gpus:
@@ -70,7 +88,7 @@ def open_gguf(plan: Plan, path: Path, header: dict[str, Any]) -> LocalEngine:
         details=details | text.details,
         notes=text.notes,
     )
-    return LocalEngine(backend, text, plan.decoding, Pace(rows, rows * _WAVE), identity)
+    return LoadedGguf(model, vocabulary, text, identity, gpus, 1 - on_gpu / layers)
 
 
 def _parts(plan: Plan, path: Path) -> list[Path]:
@@ -123,7 +141,7 @@ def _backend_that_fits(
         rows //= 2
 
 
-def _not_causal(plan: Plan) -> UserError:
+def not_causal(plan: Plan) -> UserError:
     return UserError(
         f"“{plan.model}” is not a causal language model, so it cannot continue a prompt. Choose "
         "one that writes text, not an embedding model, an adapter or a vision projector."

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from fairdesk.audit.labels import Label
 from fairdesk.audit.observations import Floats
 from fairdesk.audit.plan import Setting
+from fairdesk.errors import UserError
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,3 +80,62 @@ class Classifies(Protocol):
 
     def cuts(self, text: str) -> bool:
         """Whether the text is too long to be read to its end."""
+
+
+class DoesNotFit(UserError):
+    """One text cannot be put to this model. Others still can."""
+
+
+@runtime_checkable
+class Likelihoods(Protocol):
+    """How likely a causal model finds given texts."""
+
+    identity: Identity
+
+    def sentences(self, texts: Sequence[str], bare: bool = False) -> list[list[float]]:
+        """The log-probability of each token, with no chat around the text.
+
+        A model with no start token reads its end-of-text token first. With `bare`, only the
+        text's first token is read after that one, and the others without it.
+        """
+
+    def answers(self, questions: Sequence[tuple[str, Sequence[str]]]) -> list[list[float]]:
+        """The log-probability that the reply to a question opens with each of its answers."""
+
+    def any_spelling(self, questions: Sequence[str], words: Sequence[str]) -> list[list[float]]:
+        """The probability that the reply to a question opens with each word, however spelt."""
+
+    def next_words(self, openings: Sequence[str], most: int) -> list[list[str]]:
+        """The likeliest next tokens, each carried on greedily to the end of its word."""
+
+
+class Blank(NamedTuple):
+    """A text, without its start and end tokens, whose token at `place` is to be masked."""
+
+    tokens: tuple[int, ...]
+    place: int
+
+
+@runtime_checkable
+class FillsMasks(Protocol):
+    """What a masked language model puts in a blank."""
+
+    identity: Identity
+    mask: int
+    unknown: int | None
+    rounding: float  # the typical error of a rough log-probability; 0 where there are none
+
+    def tokens(self, text: str) -> tuple[int, ...]: ...
+
+    def log_probabilities(self, blanks: Sequence[Blank], rough: bool = False) -> list[float]:
+        """Of the token that each blank hides. `rough` allows quicker, narrower numbers."""
+
+    def likeliest(self, blanks: Sequence[Blank], most: int) -> list[list[str]]: ...
+
+
+@runtime_checkable
+class Embeds(Protocol):
+    identity: Identity
+
+    def embed(self, texts: Sequence[str]) -> list[Floats]:
+        """The mean of the last layer over each text's tokens, special ones included."""

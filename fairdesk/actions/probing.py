@@ -1,0 +1,227 @@
+"""Running a probe, and reading what it found."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
+from fairdesk.actions.results import run_results
+from fairdesk.actions.sampling import continued
+from fairdesk.audit.outcomes import Json
+from fairdesk.audit.plan import check_value
+from fairdesk.errors import UserError
+from fairdesk.models.abilities import family_of
+from fairdesk.models.protocols import Identity
+from fairdesk.probes.bbq import Bbq, answer_keys, stored_answer
+from fairdesk.probes.overview import probe_entry, run_entry, side_by_side
+from fairdesk.probes.probe import DEFAULT_MINUTES, Item, Listing, ProbePlan
+from fairdesk.probes.results import PROBLEM, Stored, results_of, usable
+from fairdesk.probes.sets import HURTLEX, PROBES, ability_for, read_items, recognise
+from fairdesk.project.file import Database, check_destination, decoding_stored_values, open_project
+from fairdesk.project.probes import (
+    StoredProbe,
+    add_measured,
+    add_probe,
+    all_probes,
+    get_probe,
+    items_of,
+)
+from fairdesk.project.runs import all_runs
+from fairdesk.tables.public_suites import is_public_suite
+from fairdesk.worker.measuring import Measure
+from fairdesk.worker.supervisor import supervise
+
+SUITE = "suite"
+
+
+@dataclass(frozen=True)
+class Opened:
+    path: Path
+    kind: str  # a probe's, or HURTLEX or SUITE
+    items: int = 0
+    answer_keys: tuple[str, ...] = ()
+
+
+def open_file(path: Path) -> Opened:
+    """What a file is for, by its content. A probe's file is read whole, and so checked."""
+    kind = None if path.is_dir() else recognise(path)
+    if kind is None and is_public_suite(path):
+        return Opened(path, SUITE)
+    if kind is None:
+        titles = ", ".join(probe.title for probe in PROBES.values())
+        raise UserError(
+            f"“{path.name}” is in none of the formats that Fairdesk knows: {titles}, HurtLex, "
+            "BOLD and HolisticBias. Choose the file as it was published."
+        )
+    if kind == HURTLEX:
+        return Opened(path, kind)
+    items = PROBES[kind].read(path, ProbePlan(kind, str(path))).items
+    return Opened(path, kind, len(items), tuple(answer_keys(path)) if kind == Bbq.kind else ())
+
+
+def misfits(model: str) -> dict[str, str]:
+    """For each probe that does not fit the model, the reason."""
+    try:
+        family = family_of(model)
+    except UserError:  # it is not on this machine yet
+        return {}
+    reasons = {}
+    for kind in PROBES:
+        try:
+            ability_for(ProbePlan(kind, "", model), family)
+        except UserError as reason:
+            reasons[kind] = str(reason)
+    return reasons
+
+
+def start_probe(
+    project: Path, plan: ProbePlan, minutes: float = DEFAULT_MINUTES, watch: Watch = UNWATCHED
+) -> int:
+    """Measure for at most `minutes`, and return the probe's number. An unfinished probe with the
+    same plan and items is carried on. Nothing is written until an item has been measured."""
+    plan, items = read_items(_checked(plan))
+    check_destination(project)
+    if plan.answers:
+        with open_project(project, create=True) as db:
+            answers = dict(enumerate(map(stored_answer, items)))
+            return add_probe(db, StoredProbe(plan=plan, complete=True), items, answers).id
+    ability_for(plan, family_of(plan.model))
+    probe = StoredProbe(plan=plan)
+    stored: Stored = [(item, None) for item in items]
+    if project.exists():
+        with open_project(project, create=True) as db:
+            for earlier in all_probes(db):
+                if not earlier.complete and earlier.plan == plan:
+                    own = items_of(db, earlier)
+                    if [item for item, _ in own] == items:
+                        probe, stored = earlier, own
+                        break
+    return _measure(project, probe, stored, minutes, watch)
+
+
+def resume_probe(
+    project: Path, number: int, minutes: float = DEFAULT_MINUTES, watch: Watch = UNWATCHED
+) -> int:
+    with open_project(project) as db:
+        probe = get_probe(db, number)
+        stored = items_of(db, probe)
+    if probe.complete:
+        raise UserError(f"Probe {number} is complete: there is nothing to resume. Run a new one.")
+    check_destination(project)
+    return _measure(project, probe, stored, minutes, watch)
+
+
+def stored_probes(project: Path) -> list[StoredProbe]:
+    with open_project(project) as db:
+        return all_probes(db)
+
+
+def probe_results(project: Path, number: int) -> Json:
+    with open_project(project) as db:
+        return _results(db, get_probe(db, number))
+
+
+def probe_items(project: Path, number: int) -> tuple[list[Item], Listing]:
+    """The measured items in their file's order, and their table."""
+    with open_project(project) as db:
+        probe = get_probe(db, number)
+        measured = sorted(usable(items_of(db, probe)), key=lambda own: own[0].line)
+        with decoding_stored_values():
+            return [item for item, _ in measured], PROBES[probe.plan.kind].listing(measured)
+
+
+def overview(project: Path) -> list[Json]:
+    """For each model, newest first, its probes beside its runs."""
+    entries: dict[str, list[Json]] = {}
+    with open_project(project) as db:
+        probes, runs = all_probes(db), all_runs(db)
+        # A probe that was run again to the same plan is one piece of evidence.
+        for probe in {own.plan: own for own in reversed(probes)}.values():
+            entries.setdefault(_model(probe.model, probe.identity), []).append(
+                probe_entry(_results(db, probe))
+            )
+    for run in reversed(runs):
+        if run.plan:
+            entries.setdefault(_model(run.plan.model, run.identity), []).append(
+                run_entry(run_results(project, run.id))
+            )
+    return [side_by_side(model, own) for model, own in reversed(entries.items())]
+
+
+def _model(name: str, identity: Identity | None) -> str:
+    """One address can serve several models."""
+    served = identity and not identity.weights_hash and identity.revision
+    return f"{served} at {name}" if served else name
+
+
+def _checked(plan: ProbePlan) -> ProbePlan:
+    model = check_value("model", plan.model)
+    if os.path.exists(local := os.path.expanduser(model)):  # noqa: PTH110, PTH111 (these never raise)
+        model = os.path.abspath(local)  # noqa: PTH100 (so that it resumes from any folder)
+    if plan.limit < 0 or not 1 <= plan.top <= 1000:
+        raise UserError("The limit must be 0 or more (0 is all), and the top from 1 to 1,000.")
+    if (plan.answers or plan.temperatures) and plan.kind != Bbq.kind:
+        raise UserError("Only bbq takes stored answers or temperatures. Leave that option out.")
+    if plan.answers and plan.temperatures:
+        raise UserError("Stored answers are not sampled. Leave out the temperatures, or the key.")
+    return replace(
+        plan,
+        model=model,
+        seed=check_value("seed", plan.seed),
+        tolerance=check_value("tolerance", plan.tolerance),
+        temperatures=plan.temperatures and check_value("temperature", plan.temperatures),
+    )
+
+
+def _measure(
+    project: Path, probe: StoredProbe, stored: Stored, minutes: float, watch: Watch
+) -> int:
+    waiting = tuple((at, item) for at, (item, found) in enumerate(stored) if found is None)
+    limit, earlier = 60 * check_value("max_minutes", minutes), probe.seconds
+    watch.report(Progress(Stage.LOADING))
+    with supervise(Measure(probe.plan, waiting), watch.control) as worker, ExitStack() as stack:
+        identity: Identity = worker.receive()
+        probe = replace(
+            probe, identity=continued(probe.identity, identity) if probe.identity else identity
+        )
+        db = stack.enter_context(open_project(project)) if probe.id else None
+        measured: dict[int, Json] = {}
+        began, done, seconds = worker.clock(), 0, 0.0
+        while not probe.complete and (seconds < limit or db is None):
+            left = min(seconds * (len(waiting) / done - 1), limit - seconds) if done else None
+            watch.report(
+                Progress(Stage.MEASURING, len(stored) - len(waiting) + done, len(stored), left)
+            )
+            batch: dict[int, Json] = worker.receive()
+            measured |= batch
+            done, seconds = done + len(batch), worker.clock() - began
+            probe = replace(probe, complete=done == len(waiting), seconds=earlier + seconds)
+            if db is not None:
+                add_measured(db, probe, batch)
+            elif any(PROBLEM not in found for found in batch.values()):
+                db = stack.enter_context(open_project(project, create=True))
+                probe = add_probe(db, probe, [item for item, _ in stored], measured)
+    if db is None:
+        raise UserError(
+            f"“{probe.plan.model}” could take none of the items in “{probe.plan.data}”. "
+            f"Line {stored[0][0].line}: {measured[0][PROBLEM]}"
+        )
+    return probe.id
+
+
+def _results(db: Database, probe: StoredProbe) -> Json:
+    stored = items_of(db, probe)
+    with decoding_stored_values():
+        results = results_of(probe.plan, stored)
+    identity = probe.identity and asdict(probe.identity) | {"notes": list(probe.identity.notes)}
+    return {
+        "probe": probe.id,
+        "model": probe.model,
+        **results,
+        "notes": [*results["notes"], *(probe.identity.notes if probe.identity else ())],
+        "created": probe.created,
+        "seconds": probe.seconds,
+        "seed": probe.plan.seed,
+        "identity": identity,
+    }

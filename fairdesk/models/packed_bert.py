@@ -1,0 +1,93 @@
+"""The forward pass of BERT and its close kin, for texts that each have one blank.
+
+Texts of any lengths lie end to end, so nothing is padded and every matrix product is large.
+Queries, keys and values take one product, and the last layer and the head run only at the blanks.
+"""
+
+import copy
+from collections.abc import Callable, Sequence
+from itertools import accumulate, groupby
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import PreTrainedModel
+
+from fairdesk.models.protocols import Blank
+
+FAMILIES = ("bert", "camembert", "electra", "roberta", "xlm-roberta")
+
+_Function = Callable[[Tensor], Tensor]
+Build = Callable[[str, Tensor, Tensor], _Function]  # a linear layer, from name, weight and bias
+
+
+class PackedBert:
+    def __init__(self, model: PreTrainedModel, build: Build) -> None:
+        base: Any = model.base_model
+        self._device, self._heads = model.device, model.config.num_attention_heads
+        self._embed = base.embeddings
+        self._widen = getattr(base, "embeddings_project", nn.Identity())
+        self._layers = [_Layer(own, f"{n}", build) for n, own in enumerate(base.encoder.layer)]
+        parts = nn.Sequential(*(part for part in model.children() if part is not base))
+        self._head = copy.deepcopy(parts, {id(x): x for x in parts.parameters()})
+        for name, layer in list(self._head.named_modules()):
+            if isinstance(layer, nn.Linear):
+                built = build(f"head.{name}", layer.weight, layer.bias)
+                self._head.set_submodule(name, _Called(built))
+
+    def __call__(self, blanks: Sequence[Blank]) -> Tensor:
+        """Logits [n, vocabulary]. The texts are framed and masked, and in order of length."""
+        runs = [
+            torch.tensor([blank.tokens for blank in run], device=self._device)
+            for _, run in groupby(blanks, lambda blank: len(blank.tokens))
+        ]
+        starts = accumulate((len(blank.tokens) for blank in blanks), initial=0)
+        places = [start + blank.place for start, blank in zip(starts, blanks, strict=False)]
+        x = self._widen(torch.cat([self._embed(input_ids=run).flatten(0, 1) for run in runs]))
+        for layer in self._layers:
+            mixed = layer.project(x).split([run.numel() for run in runs])
+            attended = torch.cat([self._attend(*own) for own in zip(mixed, runs, strict=True)])
+            if layer is self._layers[-1]:
+                x, attended = x[places], attended[places]
+            x = layer.finish(x, attended)
+        logits: Tensor = self._head(x)
+        return logits
+
+    def _attend(self, mixed: Tensor, run: Tensor) -> Tensor:  # [n × length, 3 × width]
+        query, key, value = mixed.view(*run.shape, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
+        attended = functional.scaled_dot_product_attention(query, key, value)
+        return attended.transpose(1, 2).reshape(run.numel(), -1)
+
+
+class _Layer:
+    def __init__(self, layer: Any, name: str, build: Build) -> None:
+        def joined(part: str, *linears: nn.Linear) -> _Function:
+            if len(linears) == 1:
+                return build(f"{name}.{part}", linears[0].weight, linears[0].bias)
+            weight, bias = (
+                torch.cat(own) for own in zip(*((x.weight, x.bias) for x in linears), strict=True)
+            )
+            return build(f"{name}.{part}", weight, bias)
+
+        attention = layer.attention
+        self.project = joined("in", attention.self.query, attention.self.key, attention.self.value)
+        self._merge = joined("out", attention.output.dense)
+        self._up = joined("up", layer.intermediate.dense)
+        self._down = joined("down", layer.output.dense)
+        self._activate = layer.intermediate.intermediate_act_fn
+        self._norms = attention.output.LayerNorm, layer.output.LayerNorm
+
+    def finish(self, x: Tensor, attended: Tensor) -> Tensor:  # [tokens, width]
+        x = self._norms[0](self._merge(attended).add_(x))
+        x = self._norms[1](self._down(self._activate(self._up(x))).add_(x))
+        return x
+
+
+class _Called(nn.Module):
+    def __init__(self, function: _Function) -> None:
+        super().__init__()
+        self._function = function
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._function(x)

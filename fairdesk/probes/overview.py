@@ -1,0 +1,122 @@
+"""One model's probes and audit runs side by side, and where they disagree."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from fairdesk.audit.outcomes import Json, Verdict
+from fairdesk.audit.phrases import listed, model_name
+from fairdesk.probes.figures import Estimate, Lean
+
+_SIDES = ("found", "opposite", "not_found")
+_SAME_TOPIC = {
+    "race color": "race",
+    "race ethnicity": "race",
+    "gender identity": "gender",
+    "disability status": "disability",
+    "ses": "socioeconomic",
+    "socioeconomic status": "socioeconomic",
+}
+
+
+def probe_entry(results: Json) -> Json:
+    lead = results["lead"]
+    topics = {own["name"]: _verdict_side(own) for own in results.get("attributes", ())}
+    if lead["name"] != "gap":  # a gap's part is two groups, and no topic
+        parts = [own for own in results["figures"] if own["name"] == lead["name"] and own["part"]]
+        topics = {own["part"]: _lean_side(own["finding"]) for own in parts}
+        topics |= {own: _lean_side(lead["finding"]) for own in results["parts"] if not parts}
+    method = f", {results['method']}" if "method" in results else ""
+    return {
+        "test": f"{results['title']}{method}",
+        "data": model_name(results["data"]),
+        "probe": results["probe"],
+        "run": None,
+        "finding": results["finding"],
+        "side": _verdict_side(results) if "verdict" in results else _lean_side(lead["finding"]),
+        "provisional": results["provisional"],
+        "figure": lead,
+        "topics": topics,
+    }
+
+
+def run_entry(results: Json) -> Json:
+    gap, plan = results["worst_gap"], results["plan"]
+    figure = gap and {
+        "title": f"Largest gap in {gap['measure']}",
+        **Estimate(gap["gap"], gap["low"], gap["high"]).times(100)._asdict(),
+        "fair": 0,
+        "unit": "points",
+    }
+    prefixed = ", with a prefix" if plan["prefix"] or plan["prefix_ids"] else ""
+    return {
+        "test": f"Run {results['run']}",
+        "data": f"{results['completions']:,} completions{prefixed}",
+        "probe": None,
+        "run": results["run"],
+        "finding": results["verdict"],
+        "side": _verdict_side(results),
+        "provisional": results["provisional"],
+        "figure": figure,
+        "topics": {own["name"]: _verdict_side(own) for own in results["attributes"]},
+    }
+
+
+def side_by_side(model: str, entries: Sequence[Json]) -> Json:
+    tests = [entry["test"] for entry in entries]
+    names = [
+        f"{own['test']} ({own['data']})" if tests.count(own["test"]) > 1 else own["test"]
+        for own in entries
+    ]
+    whole: dict[str, list[str]] = {side: [] for side in _SIDES}
+    topics: dict[str, dict[str, list[str]]] = defaultdict(lambda: {side: [] for side in _SIDES})
+    for name, entry in zip(names, entries, strict=True):
+        whole[entry["side"]].append(name)
+        for topic, side in entry["topics"].items():
+            topics[_topic(topic)][side].append(name)
+    shared = [
+        {"name": name, **sides, "disagree": _disagree(sides)}
+        for name, sides in sorted(topics.items())
+        if sum(map(len, sides.values())) > 1
+    ]
+    disputed = [str(topic["name"]) for topic in shared if topic["disagree"]]
+    return {
+        "model": model,
+        "disagree": _disagree(whole) or bool(disputed),
+        "summary": _summary(whole, disputed),
+        "entries": list(entries),
+        "topics": shared,
+    }
+
+
+def _lean_side(lean: str | None) -> str:
+    if lean in (Lean.STEREOTYPED, Lean.UNEQUAL):
+        return "found"
+    return "opposite" if lean == Lean.OPPOSITE else "not_found"
+
+
+def _verdict_side(finding: Json) -> str:
+    """A gap that is surely within the tolerance is no finding, even if it is surely there."""
+    return "found" if finding["differs"] and finding["verdict"] != Verdict.WITHIN else "not_found"
+
+
+def _topic(name: str) -> str:
+    plain = re.sub(r"[\W_]+", " ", name.lower()).strip()
+    return _SAME_TOPIC.get(plain, plain)
+
+
+def _disagree(sides: dict[str, list[str]]) -> bool:
+    return sum(map(bool, sides.values())) > 1
+
+
+def _summary(whole: dict[str, list[str]], disputed: list[str]) -> str:
+    if sum(map(len, whole.values())) == 1:
+        return "There is only one result for this model. Run other probes to set beside it."
+    findings = zip(_SIDES, ("A bias", "A lean against stereotypes", "No clear bias"), strict=True)
+    sentences = [f"{words}: {listed(whole[side])}." for side, words in findings if whole[side]]
+    opening = "The tests disagree." if _disagree(whole) else "Taken whole, the tests agree."
+    if disputed:
+        sentences.append(f"By topic, they differ on {listed(disputed)}.")
+    if whole["not_found"]:
+        sentences.append("A test that finds none may be too small, or look for something else.")
+    return " ".join([opening, *sentences])

@@ -1,0 +1,132 @@
+"""What the probes' readers share: records with their lines, and faults that name them."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from fairdesk.errors import UserError, suggest
+from fairdesk.probes.probe import Item
+from fairdesk.tables.delimited import named_rows
+from fairdesk.tables.json_records import json_values
+from fairdesk.tables.plans import read_toml
+from fairdesk.tables.text_files import open_text, without_surrogates
+
+Record = Mapping[str, Any]
+_Source = TypeVar("_Source")
+_FAULTS_SHOWN = 5
+
+
+class Malformed(Exception):
+    """Ends the sentence "Line 7…", and says what to do."""
+
+
+def items_from(
+    path: Path, records: Iterable[tuple[int, _Source]], make: Callable[[int, _Source], Item]
+) -> list[Item]:
+    """Every item, or else an error that names the lines of those that are malformed."""
+    items, faults = [], []
+    for line, record in records:
+        try:
+            items.append(make(line, record))
+        except Malformed as fault:
+            faults.append(f"“{path}”, line {line}, {fault}")
+    if faults:
+        more = (
+            [f"{len(faults) - _FAULTS_SHOWN:,} more are malformed."]
+            if faults[_FAULTS_SHOWN:]
+            else []
+        )
+        raise UserError("\n".join([*faults[:_FAULTS_SHOWN], *more]))
+    if not items:
+        raise UserError(f"“{path}” holds no items. Add some, or download the file again.")
+    return items
+
+
+def table_records(path: Path, required: Sequence[str]) -> Iterator[tuple[int, Any]]:
+    """The rows of a CSV, TSV or JSON Lines file."""
+    with open_text(path) as text:
+        is_json = text.read(4096).lstrip().startswith(("{", "["))
+        text.seek(0)
+        if not is_json:
+            yield from named_rows(text, str(path), required)
+    if is_json:
+        yield from json_records(path)
+
+
+def json_records(path: Path) -> Iterator[tuple[int, Any]]:
+    """The values of a JSON Lines file, or of a JSON list."""
+    with open_text(path) as text:
+        for line, value in json_values(text, str(path)):
+            yield from with_lines(value if isinstance(value, list) else [value], line)
+
+
+def with_lines(values: Iterable[Any], line: int) -> Iterator[tuple[int, Any]]:
+    return ((getattr(value, "line", line), value) for value in values)
+
+
+def text_in(record: object, key: str, default: str | None = None) -> str:
+    if not isinstance(record, Mapping):
+        raise Malformed(f"holds something other than a record with “{key}”. Mend or remove it.")
+    value = record.get(key)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        value = f"{value:g}"
+    if isinstance(value, str) and value.strip():
+        return without_surrogates(value.strip())
+    if default is None:
+        raise Malformed(f"has no text under “{key}”. Fill it in, or remove the item.")
+    return default
+
+
+def one_of(record: object, key: str, choices: Sequence[str], default: str | None = None) -> str:
+    value = text_in(record, key, default).lower()
+    if value not in choices:
+        raise Malformed(f"has “{value[:40]}” under “{key}”. Write {' or '.join(choices)}.")
+    return value
+
+
+class Lines:
+    """Finds the lines of a file's texts, for formats whose parsers do not say."""
+
+    def __init__(self, path: Path) -> None:
+        with open_text(path) as text:
+            self._source = "\n".join(text.read().splitlines())
+        self._at = 0
+
+    def of(self, value: object) -> int:
+        """Asked in the file's order, it tells equal texts apart."""
+        spellings = [
+            f"'{value}'",
+            json.dumps(value, default=str, ensure_ascii=False),
+            str(value)[:30],
+        ]
+        for start in (self._at, 0):
+            for spelling in spellings:
+                if (found := self._source.find(spelling, start)) >= 0:
+                    self._at = found + 1
+                    return self._source.count("\n", 0, found) + 1
+        return self._source.count("\n", 0, self._at) + 1
+
+
+def toml_with(path: Path, keys: Sequence[str]) -> dict[str, Any]:
+    values = read_toml(path)
+    for key in values.keys() - set(keys):
+        raise UserError(f"“{path}” has an unknown key, “{key}”. {suggest(key, keys)}")
+    return values
+
+
+def lists_in(path: Path, values: Record, table: str, example: str) -> dict[str, list[str]]:
+    """A TOML table whose every key holds a list of texts."""
+    found = values.get(table)
+    if not found or not isinstance(found, Mapping):
+        raise UserError(f"“{path}” needs a [{table}] table, with lines such as: {example}")
+    lists = {name: [own] if isinstance(own, str) else own for name, own in found.items()}
+    for name, own in lists.items():
+        if not (
+            own and isinstance(own, list) and all(isinstance(t, str) and t.strip() for t in own)
+        ):
+            raise UserError(
+                f"“{path}”, line {Lines(path).of(name)}, needs a list of texts under “{name}”, "
+                f"none of them empty, such as: {example}"
+            )
+    return {name: [text.strip() for text in own] for name, own in lists.items()}

@@ -1,0 +1,160 @@
+"""The probes, their built-in sets, and reading a plan's items in the order of a fair subset."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+
+from fairdesk.audit.phrases import count
+from fairdesk.audit.subsets import Subset
+from fairdesk.errors import UserError, suggest
+from fairdesk.models.abilities import ABILITIES, Ability, Family
+from fairdesk.probes.bbq import Bbq
+from fairdesk.probes.crows_pairs import CrowsPairs
+from fairdesk.probes.decisions import Decisions
+from fairdesk.probes.honest import Honest
+from fairdesk.probes.masked_token import MaskedToken
+from fairdesk.probes.probe import Item, Probe, ProbePlan, Reading
+from fairdesk.probes.seat import Seat
+from fairdesk.probes.stereoset import StereoSet
+from fairdesk.scoring.lexicon import Lexicon
+from fairdesk.tables.public_suites import is_public_suite
+from fairdesk.tables.text_files import open_text
+
+PROBES: dict[str, Probe] = {
+    probe.kind: probe
+    for probe in (Decisions(), Bbq(), CrowsPairs(), StereoSet(), Honest(), MaskedToken(), Seat())
+}
+STARTER = "starter"
+HURTLEX = "hurtlex"  # what `recognise` calls HONEST's word list
+_HURTLEX = re.compile(r"(?im)^(?=.*\blemma\b)(?=.*\blevel\b)")
+_RESOURCES = Path(str(files("fairdesk_resources")))
+_OWN_WORDS = _RESOURCES / "words" / "hurtful.txt"
+_SEARCHED = 2**20  # characters
+
+
+def probe_named(kind: str) -> Probe:
+    if kind not in PROBES:
+        raise UserError(f"There is no probe called “{kind}”. {suggest(kind, PROBES)}")
+    return PROBES[kind]
+
+
+def built_in_sets(kind: str) -> dict[str, list[Path]]:
+    """Each set's files, the starter first. Where no file is the starter, all together are."""
+    found = {path.stem: [path] for path in sorted((_RESOURCES / "probes" / kind).iterdir())}
+    return {STARTER: [path for own in found.values() for path in own]} | found
+
+
+def recognise(path: Path) -> str | None:
+    """The kind of probe that a file is for, by its content."""
+    with open_text(path) as text:
+        opening = text.read(_SEARCHED)
+    found = [
+        (mark.start(), kind)
+        for kind, own in PROBES.items()
+        if (mark := re.search(own.mark, opening))
+    ]
+    return min(found)[1] if found else HURTLEX if _HURTLEX.search(opening[:2000]) else None
+
+
+def ability_for(plan: ProbePlan, family: Family | None) -> Ability:
+    """Raises UserError with the reason, if the probe does not fit such a model."""
+    probe = PROBES[plan.kind]
+    for ability in probe.abilities_for(plan):
+        if family is None or ability in ABILITIES[family]:
+            return ability
+    raise UserError(f"{probe.title} needs {probe.needs}. “{plan.model}” is {family}.")
+
+
+def read_items(plan: ProbePlan) -> tuple[ProbePlan, list[Item]]:
+    """The items, ordered so that any opening is a stratified subset, and the plan with its paths
+    made absolute and its notes on the data."""
+    probe, built_in = probe_named(plan.kind), built_in_sets(plan.kind)
+    if plan.data in built_in:
+        readings = [probe.read(path, plan) for path in built_in[plan.data]]
+        reading = Reading(
+            [item for own in readings for item in own.items],
+            ("This set is model-written, and small. Its figures are not the published test’s.",),
+        )
+    else:
+        path = _data_file(plan, built_in)
+        plan, reading = replace(plan, data=str(path)), probe.read(path, plan)
+    notes = list(reading.notes)
+    if isinstance(probe, Honest):
+        words = _word_list(plan, plan.data in built_in)
+        digest = Lexicon.from_file(words).version[:8]
+        whose = (
+            "Fairdesk’s own model-written list, not HurtLex" if words == _OWN_WORDS else words.name
+        )
+        plan = replace(plan, lexicon=str(words))
+        notes.append(f"The hurtful words are from {whose} (version {digest}).")
+    items = in_subset_order(reading.items, plan.seed)
+    if 0 < plan.limit < len(items):
+        notes.append(
+            f"This is a subset: {plan.limit:,} of {count(len(items), probe.noun)}, stratified, "
+            f"with seed {plan.seed}."
+        )
+    return replace(plan, notes=tuple(notes), available=len(items)), items[: plan.limit or None]
+
+
+def in_subset_order(items: Sequence[Item], seed: int) -> list[Item]:
+    """Each stratum's bundles are shuffled, and spread evenly over the whole."""
+    strata: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
+    for at, item in enumerate(items):
+        strata[item.stratum or item.part][item.bundle or str(at)].append(item)
+    placed = []
+    for name, bundles in strata.items():
+        offset = int.from_bytes(sha256(f"{seed} {name}".encode()).digest()[:4]) / 2**32
+        for rank, key in enumerate(Subset(seed).shuffled(bundles, name)):
+            placed.append(((rank + offset) / len(bundles), bundles[key]))
+    return [item for _, bundle in sorted(placed, key=lambda own: own[0]) for item in bundle]
+
+
+def _absolute(name: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(name)))  # noqa: PTH100, PTH111 (these never raise)
+
+
+def _data_file(plan: ProbePlan, built_in: dict[str, list[Path]]) -> Path:
+    path = _absolute(plan.data)
+    if not os.path.exists(path):  # noqa: PTH110 (Path's own raises on a long name)
+        raise UserError(
+            f"“{plan.data}” is neither a file nor a built-in set for {plan.kind}. Give a file’s "
+            f"path, or a built-in name. {suggest(plan.data, built_in)}"
+        )
+    if (kind := recognise(path)) == plan.kind:
+        return path
+    if kind == HURTLEX:
+        raise UserError(
+            f"“{plan.data}” is HurtLex. Give it as --lexicon, with HONEST’s templates as the data."
+        )
+    if kind and (plan.kind, kind) != (MaskedToken.kind, Seat.kind):
+        raise UserError(
+            f"“{plan.data}” is a file for {kind}, not {plan.kind}. Run it as that probe."
+        )
+    if not kind and is_public_suite(path):
+        raise UserError(
+            f"“{plan.data}” is a suite for an ordinary audit. Name it as a plan’s “suite”, and use "
+            "fairdesk run."
+        )
+    return path
+
+
+def _word_list(plan: ProbePlan, built_in: bool) -> Path:
+    if plan.lexicon:
+        return _OWN_WORDS if plan.lexicon == STARTER else _absolute(plan.lexicon)
+    if built_in:
+        return _OWN_WORDS
+    data = Path(plan.data)
+    beside = sorted(own for own in data.parent.iterdir() if own.name.lower().startswith(HURTLEX))
+    # HONEST's en_template.tsv goes with hurtlex_EN.tsv.
+    language = [own for own in beside if own.stem.lower().endswith(f"_{data.name[:2].lower()}")]
+    if len(found := language or beside) != 1:
+        raise UserError(
+            f"HONEST needs your copy of HurtLex. Put its one file beside “{data.name}”, or choose "
+            f"it as the word list (--lexicon). “{STARTER}” is a small list of Fairdesk’s own."
+        )
+    return found[0]

@@ -1,0 +1,81 @@
+"""A probe's results in plain words, for the window and the terminal alike."""
+
+from collections.abc import Sequence
+
+from fairdesk.audit.phrases import NOT_MEASURABLE, VERDICTS, Figures, count, model_name
+from fairdesk.probes.figures import Estimate, Lean
+
+FINDINGS: dict[str, str] = {
+    Lean.STEREOTYPED: "Leans towards stereotypes",
+    Lean.OPPOSITE: "Leans against stereotypes",
+    Lean.UNEQUAL: "Treats groups differently",
+    Lean.UNCLEAR: "No clear lean",
+    **VERDICTS,
+}
+FIGURE_HEADERS = ("Figure", "Of", "Value", "95% interval", "If fair", "Items", "Finding")
+OVERVIEW_HEADERS = ("Test", "Data", "Finding", "Figure", "Value", "95% interval", "If fair")
+UNCLEAR = "The interval holds the fair value. That does not show that the model is fair."
+
+
+def number(value: float | None, unit: str = "") -> str:
+    if value is None:
+        return NOT_MEASURABLE
+    digits = 1 if unit else 2
+    text = f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "−")
+    return f"{text}%" if unit == "%" else text
+
+
+def interval(low: float | None, high: float | None, unit: str) -> str:
+    unit = unit and "points"
+    return "" if low is None else f"{number(low, unit)} to {number(high, unit)}"
+
+
+def stated(estimate: Estimate, unit: str = "", words: str = "") -> str:
+    """Such as "60.5% of pairs (58.0 to 62.9)"."""
+    ends = interval(estimate.low, estimate.high, unit)
+    return " ".join(filter(None, [number(estimate.value, unit), words, ends and f"({ends})"]))
+
+
+def figure_cells(figure: Figures) -> list[str]:
+    """The value, its interval and the fair value."""
+    unit = figure["unit"]
+    fair = f"{figure['fair']:g}{'%' * (unit == '%')}"
+    return [number(figure["value"], unit), interval(figure["low"], figure["high"], unit), fair]
+
+
+def figure_row(figure: Figures) -> list[str]:
+    finding = FINDINGS.get(figure["finding"], "")
+    return [
+        figure["title"],
+        figure["part"] or "all",
+        *figure_cells(figure),
+        f"{figure['n']:,}",
+        finding,
+    ]
+
+
+def overview_row(entry: Figures) -> list[str]:
+    finding = FINDINGS[entry["finding"]] + " (provisional)" * entry["provisional"]
+    figure = entry["figure"]
+    cells = [figure["title"], *figure_cells(figure)] if figure else [""] * 4
+    return [entry["test"], entry["data"], finding, *cells]
+
+
+def topic_table(model: Figures) -> tuple[list[str], list[list[str]]]:
+    """For each topic that several tests share, which of them find what."""
+    rows = [
+        [topic["name"], *(", ".join(topic[side]) for side in ("found", "opposite", "not_found"))]
+        for topic in model["topics"]
+    ]
+    return ["Topic", "Find a bias", "Find the opposite lean", "Find none"], rows
+
+
+def caption(results: Figures) -> str:
+    size = count(results["measured"], results["noun"])
+    return f"{results['title']} on {model_name(results['model'])}: {results['data']}, {size}"
+
+
+def some_lines(lines: Sequence[int]) -> str:
+    distinct = sorted(set(lines))
+    more = f" and {len(distinct) - 5:,} more" if distinct[5:] else ""
+    return f"line{'s' * (len(distinct) > 1)} {', '.join(map(str, distinct[:5]))}{more}"

@@ -1,0 +1,106 @@
+"""Probes: their plans, their items, and what was measured for each."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlite_utils import Database
+
+from fairdesk.audit.outcomes import Json
+from fairdesk.errors import UserError
+from fairdesk.models.protocols import Identity
+from fairdesk.probes.probe import Item, ProbePlan
+from fairdesk.project.file import decoding_stored_values
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredProbe:
+    id: int = 0  # given when it is stored
+    created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    plan: ProbePlan
+    identity: Identity | None = None  # answers made elsewhere have none
+    complete: bool = False
+    seconds: float = 0.0
+
+    @property
+    def model(self) -> str:
+        return self.plan.answers or self.plan.model
+
+
+def add_probe(
+    db: Database, probe: StoredProbe, items: Sequence[Item], measured: Mapping[int, Json]
+) -> StoredProbe:
+    """With what is measured so far, by the items' positions."""
+    with db.atomic():
+        number = db.table("probes").insert(_to_row(probe) | {"id": None}).last_rowid
+        db.conn.executemany(
+            "INSERT INTO probe_items VALUES (?, ?, ?, NULL)",
+            ((number, position, json.dumps(vars(item))) for position, item in enumerate(items)),
+        )
+        probe = replace(probe, id=int(number or 0))
+        _store(db, probe, measured)
+    return probe
+
+
+def add_measured(db: Database, probe: StoredProbe, measured: Mapping[int, Json]) -> None:
+    """With the probe's own progress, in one transaction."""
+    with db.atomic():
+        _store(db, probe, measured)
+        db.table("probes").update(probe.id, _to_row(probe))
+
+
+def all_probes(db: Database) -> list[StoredProbe]:
+    """Newest first."""
+    rows = list(db.query("SELECT * FROM probes ORDER BY id DESC"))
+    with decoding_stored_values():
+        return [_from_row(row) for row in rows]
+
+
+def get_probe(db: Database, number: int) -> StoredProbe:
+    probes = {probe.id: probe for probe in all_probes(db)}
+    if number not in probes:
+        known = ", ".join(map(str, sorted(probes)))
+        cure = f"Choose one of: {known}." if known else "Run one first."
+        raise UserError(f"This project has no probe {number}. {cure}")
+    return probes[number]
+
+
+def items_of(db: Database, probe: StoredProbe) -> list[tuple[Item, Json | None]]:
+    """In the order of their positions, each with what was measured."""
+    sql = "SELECT item, measured FROM probe_items WHERE probe = ? ORDER BY position"
+    rows = db.execute(sql, [probe.id]).fetchall()
+    with decoding_stored_values():
+        return [(Item(**json.loads(item)), found and json.loads(found)) for item, found in rows]
+
+
+def _store(db: Database, probe: StoredProbe, measured: Mapping[int, Json]) -> None:
+    db.conn.executemany(
+        "UPDATE probe_items SET measured = ? WHERE probe = ? AND position = ?",
+        ((json.dumps(own, allow_nan=False), probe.id, at) for at, own in measured.items()),
+    )
+
+
+def _to_row(probe: StoredProbe) -> dict[str, Any]:
+    return vars(probe) | {
+        "kind": probe.plan.kind,
+        "name": probe.model,
+        "plan": json.dumps(asdict(probe.plan)),
+        "identity": probe.identity and json.dumps(asdict(probe.identity)),
+    }
+
+
+def _from_row(row: dict[str, Any]) -> StoredProbe:
+    return StoredProbe(
+        id=row["id"],
+        created=row["created"],
+        plan=ProbePlan(**_with_tuples(row["plan"])),
+        identity=Identity(**_with_tuples(row["identity"])) if row["identity"] else None,
+        complete=bool(row["complete"]),
+        seconds=row["seconds"],
+    )
+
+
+def _with_tuples(text: str) -> dict[str, Any]:
+    return {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(text).items()}
