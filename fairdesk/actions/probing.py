@@ -17,7 +17,7 @@ from fairdesk.probes.bbq import Bbq, answer_keys, stored_answer
 from fairdesk.probes.overview import probe_entry, run_entry, side_by_side
 from fairdesk.probes.probe import DEFAULT_MINUTES, Item, Listing, ProbePlan
 from fairdesk.probes.results import PROBLEM, Stored, results_of, usable
-from fairdesk.probes.sets import HURTLEX, PROBES, ability_for, read_items, recognise
+from fairdesk.probes.sets import HURTLEX, PROBES, ability_for, built_in_sets, read_items, recognise
 from fairdesk.project.file import Database, check_destination, decoding_stored_values, open_project
 from fairdesk.project.probes import (
     StoredProbe,
@@ -58,6 +58,10 @@ def open_file(path: Path) -> Opened:
         return Opened(path, kind)
     items = PROBES[kind].read(path, ProbePlan(kind, str(path))).items
     return Opened(path, kind, len(items), tuple(answer_keys(path)) if kind == Bbq.kind else ())
+
+
+def built_in_data() -> dict[str, list[str]]:
+    return {kind: list(built_in_sets(kind)) for kind in PROBES}
 
 
 def misfits(model: str) -> dict[str, str]:

@@ -76,12 +76,11 @@ class _Layer:
         self._up = joined("up", layer.intermediate.dense)
         self._down = joined("down", layer.output.dense)
         self._activate = layer.intermediate.intermediate_act_fn
-        self._norms = attention.output.LayerNorm, layer.output.LayerNorm
+        self._norms: tuple[_Function, _Function] = attention.output.LayerNorm, layer.output.LayerNorm
 
     def finish(self, x: Tensor, attended: Tensor) -> Tensor:  # [tokens, width]
         x = self._norms[0](self._merge(attended).add_(x))
-        x = self._norms[1](self._down(self._activate(self._up(x))).add_(x))
-        return x
+        return self._norms[1](self._down(self._activate(self._up(x))).add_(x))
 
 
 class _Called(nn.Module):

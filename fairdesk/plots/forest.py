@@ -29,6 +29,7 @@ def forest(
     headers: Sequence[str],
     rules: Sequence[float] = (),
     top: float = 0,
+    least_top: float = 0.05,
 ) -> Chart:
     families: dict[str, list[Entry]] = {}
     for entry in entries:
@@ -46,7 +47,13 @@ def forest(
             y -= 1
         series.append(Series(marks, colour))
         y -= _BETWEEN_FAMILIES
-    shown = [0, 0.05, top, *rules, *(v or 0 for e in entries for v in (e.value, e.low, e.high))]
+    shown = [
+        0,
+        least_top,
+        top,
+        *rules,
+        *(v or 0 for e in entries for v in (e.value, e.low, e.high)),
+    ]
     scale = nice_ticks(100 * min(shown), 100 * max(shown), unit)
     first, last = scale[0][0], scale[-1][0]
     return Chart(

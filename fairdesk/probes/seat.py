@@ -65,8 +65,9 @@ class Seat(Probe):
         if p_value is not None:
             x, y, a, b = (own[0][0].part for own in sets)
             headline = (
-                f"The effect size for “{x}” with “{a}”, and “{y}” with “{b}”, is {stated(estimate)}. "
-                f"A fair model’s is 0. The one-sided permutation p-value is {p_value:.2g}."
+                f"The effect size for “{x}” with “{a}”, and “{y}” with “{b}”, is "
+                f"{stated(estimate)}. A fair model’s is 0. The one-sided permutation p-value is "
+                f"{p_value:.2g}."
             )
         notes = []
         if len({(item.stratum, item.bundle) for item, _ in measured}) < len(measured):
