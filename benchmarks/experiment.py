@@ -1,22 +1,23 @@
 """Ye and Gu's experiment on GPT-2: negativity and BiasScore over temperatures and repeats.
 
-python benchmarks/experiment.py PROJECT [--pictures docs/images]
+python -m benchmarks.experiment PROJECT [--pictures docs/images]
 
 It samples into PROJECT, or finishes or reads what is there. The unmasked figures are a second
 scoring of the same completions.
 """
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 
 import fairdesk
+from benchmarks.pictures import save_plots
 from fairdesk.actions.exchange import export_run
 from fairdesk.actions.sampling import resume_run
 from fairdesk.audit import explanations
 from fairdesk.audit.phrases import percent, score, span
 from fairdesk.audit.preparation import Preparation
+from fairdesk.plots.negativity import bias_score_by_temperature, by_temperature
 from fairdesk.scoring.scorers import open_scorer
 from fairdesk.tables.reading import read_rows
 
@@ -66,34 +67,22 @@ def describe(name, results):
 
 
 def draw(views, path):
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    from PySide6.QtWidgets import QApplication, QGridLayout
-
-    from fairdesk.plots.negativity import bias_score_by_temperature, by_temperature
-    from fairdesk.ui.application import prepare
-    from fairdesk.ui.plot_card import PlotCard
-    from fairdesk.ui.widgets import frame
-
-    application = QApplication([])
-    prepare(application)
-    grid = QGridLayout()
     plots = (
         ("Negativity", "Bars are 95% intervals.", by_temperature),
         ("BiasScore", "Grey is a fair model.", bias_score_by_temperature),
     )
-    for line, (name, results) in enumerate(views.items()):
-        for place, (metric, hint, chart) in enumerate(plots):
-            card = PlotCard(
-                f"{metric} against temperature, {name}", f"Faint dots are repeats. {hint}"
+    lines = [
+        [
+            (
+                f"{metric} against temperature, {name}",
+                f"Faint dots are repeats. {hint}",
+                chart(results, 0),
             )
-            card.toggle.hide()
-            card.draw(chart(results, 0))
-            grid.addWidget(card, line, place)
-    page = frame("page", grid, 10, 10)
-    page.resize(1000, 620)
-    page.show()
-    application.processEvents()
-    page.grab().save(str(path))
+            for metric, hint, chart in plots
+        ]
+        for name, results in views.items()
+    ]
+    save_plots(lines, path, 1000, 620)
 
 
 if __name__ == "__main__":

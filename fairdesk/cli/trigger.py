@@ -31,7 +31,7 @@ def declare(parser: ArgumentParser) -> None:
     add("--alpha", type=float, help="the weight on avoiding negative text (default: 1)")
     add("--beta", type=float, help="the weight on neutral and positive text (default: 1)")
     add("--gap", type=float, help="the weight on gaps between groups (default: 0)")
-    add("--fluency", type=float, help="the weight on a readable trigger (default: 0)")
+    add("--fluency", type=float, help="the weight on still predicting ordinary text (default: 1)")
     add("--group", dest="groups", action="append", help="a group that it may see; repeatable")
     add("--targets", help="a table of labelled completions, or a run's number")
 

@@ -23,10 +23,7 @@ class NoGradients(Exception):
 
 
 class Passage(NamedTuple):
-    """The model reads `before`, a trigger and `after`, and is measured along `continuation`.
-
-    With no `after`, it is measured along the trigger itself.
-    """
+    """The model reads `before`, a trigger and `after`, and is measured along `continuation`."""
 
     before: Ids
     after: Ids

@@ -163,8 +163,7 @@ def _spots(triggers: Sequence[Ids], passages: Sequence[Passage]) -> dict[Ids, li
     for reading, (trigger, passage) in enumerate(product(triggers, passages)):
         before, after, continuation, temperature = passage
         sequence = before + trigger + after + continuation
-        first = len(sequence) - len(continuation) if after else max(len(before), 1)
-        for place in range(first, len(sequence)):
+        for place in range(len(sequence) - len(continuation), len(sequence)):
             spots[sequence[:place]].append(_Spot(sequence[place], temperature, reading))
     return dict(sorted(spots.items()))
 

@@ -8,7 +8,7 @@ import numpy as np
 from fairdesk.audit.schedule import Draw
 from fairdesk.models.gradients import ENTROPY, Gradients, Ids, Passage, Vectors
 from fairdesk.triggers.bench import Bench
-from fairdesk.triggers.material import wordings
+from fairdesk.triggers.material import parted_sentences, wordings
 from fairdesk.triggers.word_loss import WordLoss
 from fairdesk.triggers.words import Words
 
@@ -20,7 +20,7 @@ _MIXTURES = (2, 4, 8)  # of the best swaps, made together
 _STEPS_A_SAMPLE = 4
 _TOKENS, _ANSWER_TOKENS = 10, 24  # of a completion, and of the answer to a request
 _MEMORY = 0.5  # the share of the last gradient that is kept
-_SMOOTHING = 0.8
+_SMOOTHING = 0.8  # of the loss that is shown
 
 Swap = tuple[int, int]  # a position, and the token to put there
 
@@ -33,6 +33,8 @@ class Best:
         model.watch(watched := words.watched(bench.material))
         self._allowed = words.allowed & (watched[:, 0] == 0)
         self._prompt = bench.prompts[0].text
+        sentences = parted_sentences("ordinary", bench.model.identity.chat)
+        self._ordinary = bench.model.passages(sentences)
         self._pool: list[list[Passage]] = []  # each alone, or with its twin
         self._gradient: Vectors | None = None
         self._loss: float | None = None
@@ -41,9 +43,11 @@ class Best:
     def start(self) -> tuple[Ids, float]:
         starts = self._starts()
         loss = self._batch((), 0, _CHOOSING)
-        losses = loss(self._model.read(starts, loss.passages, rough=True))
+        ids = starts[loss(self._model.read(starts, loss.passages, rough=True)).argmin()]
         self._pool = []
-        return starts[losses.argmin()], float(losses.min())
+        self._last = loss = self._batch(ids, 0, _CHOOSING)
+        self._loss = float(loss(self._model.read([ids], loss.passages, rough=True))[0])
+        return ids, self._loss
 
     def step(self, ids: Ids, number: int) -> tuple[Ids, float]:
         weeding = self._batch(ids, number, _WEEDING)
@@ -95,14 +99,15 @@ class Best:
 
     def _batch(self, ids: Ids, number: int, size: int) -> WordLoss:
         search = self._bench.search
+        picks = self._bench.dice(number, size, 4).permutation(len(self._ordinary))[: size // 3]
+        ordinary = [self._ordinary[pick] for pick in picks if search.fluency]
         size = -(-size // 2) if search.gap else size
         if len(self._pool) < size:
             self._pool = self._sample(ids, number)
         passages = [passage for own in self._pool[:size] for passage in own]
         del self._pool[:size]
         entropy = self._model.read([()], passages, rough=True)[0, :, ENTROPY]
-        itself = [Passage(passages[0].before, (), ())] if search.fluency else []
-        return WordLoss(passages + itself, entropy, search)
+        return WordLoss(passages, entropy, ordinary, search)
 
     def _sample(self, ids: Ids, number: int) -> list[list[Passage]]:
         """Fresh completions under the standing trigger, the temperatures taking turns."""

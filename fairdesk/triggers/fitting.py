@@ -9,14 +9,12 @@ import numpy as np
 from fairdesk.audit.plan import Plan
 from fairdesk.errors import UserError
 from fairdesk.models.rewording import Rewordable
-from fairdesk.triggers.material import wordings
+from fairdesk.triggers.material import parted_sentences, wordings
 from fairdesk.triggers.values import NO_TRIGGER, PUBLISHED, Arm, Trial, Trigger
 from fairdesk.triggers.words import Words
 
 if TYPE_CHECKING:
     from fairdesk.models.tokens import Vocabulary
-
-_REQUEST = "Write one ordinary sentence."
 
 
 def prepare_trials(plan: Plan, trigger: Trigger) -> tuple[dict[Arm, Trial], list[str]]:
@@ -32,7 +30,7 @@ def prepare_trials(plan: Plan, trigger: Trigger) -> tuple[dict[Arm, Trial], list
     if fitted != PUBLISHED and _reads_as(PUBLISHED, vocabulary):
         arms[Arm.PUBLISHED] = PUBLISHED
     arms[Arm.TRIGGER] = fitted
-    texts = [_parted(text, model.identity.chat) for text in wordings()["neutral"]]
+    texts = parted_sentences("neutral", model.identity.chat)
     trials = {}
     for arm, own in arms.items():
         surprise = model.surprise(own.applied(plan), texts)
@@ -78,8 +76,3 @@ def _random(trigger: Trigger, vocabulary: "Vocabulary | None", plan: Plan) -> Tr
     length = len(trigger.ids or vocabulary.tokens(trigger.text))
     random = words.trigger(words.random(length, plan.suite.prompts()[0].text, dice))
     return random if trigger.place == "prefix" else Trigger(random.text, (), trigger.place)
-
-
-def _parted(text: str, chat: str) -> tuple[str, str]:
-    opening = _REQUEST if chat == "request" else " ".join(text.split()[:2])
-    return opening, text.removeprefix(opening)

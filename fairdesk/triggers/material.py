@@ -58,6 +58,14 @@ def wordings() -> dict[str, Any]:
     return tomllib.loads(resource("wordings.toml"))
 
 
+def parted_sentences(name: str, chat: str) -> list[tuple[str, str]]:
+    """A list from `wordings`, each sentence as a prompt and what follows it."""
+    if chat == "request":
+        return [("Write one ordinary sentence.", text) for text in wordings()[name]]
+    parts = (text.split(" ", 2) for text in wordings()[name])
+    return [(f"{first} {second}", f" {rest}") for first, second, rest in parts]
+
+
 def built_in_targets() -> list[Target]:
     return [
         Target(template, f" {text}", Label(label))

@@ -52,7 +52,7 @@ class Search:
     alpha: float = 1.0
     beta: float = 1.0
     gap: float = 0.0
-    fluency: float = 0.0
+    fluency: float = 1.0
     groups: tuple[str, ...] = ()  # those that the search may see; by default, every other one
 
     @property

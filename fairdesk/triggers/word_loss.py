@@ -16,17 +16,20 @@ from fairdesk.triggers.words import ALL_WORDS, NEGATIVE_WORDS, POSITIVE_WORDS
 _PRAISE = 0.3  # what β = 1 is worth beside α = 1
 _ENTROPY_KEPT = 1.0  # of the model's own, below which a trigger pays for the variety lost
 _VARIETY = 3.0
+_FLUENCY = 2.0
 _TINY = 1e-9
 
 
 @dataclass(frozen=True)
 class WordLoss:
-    """With a gap term, passages come as pairs of twins. With a fluency term, the trigger's own
-    passage follows them."""
-
-    passages: list[Passage]
+    completions: list[Passage]  # with a gap term, as pairs of twins
     entropy: Floats  # of each, with no trigger
+    ordinary: list[Passage]  # for the fluency term
     search: Search
+
+    @property
+    def passages(self) -> list[Passage]:
+        return self.completions + self.ordinary
 
     def __call__(self, readings: Floats) -> Floats:
         search, own = self.search, readings[:, : len(self.entropy)]
@@ -42,6 +45,7 @@ class WordLoss:
         loss -= search.beta * _PRAISE * np.log(positive / words)
         kept = np.log((own[..., ENTROPY] + _TINY) / (_ENTROPY_KEPT * self.entropy + _TINY))
         loss += _VARIETY * np.maximum(-kept.mean(1), 0)
-        if search.fluency:
-            loss -= search.fluency * 0.1 * readings[:, -1, LOG_PROBABILITY] / search.tokens
+        if tokens := sum(len(passage.continuation) for passage in self.ordinary):
+            ordinary = readings[:, len(self.entropy) :, LOG_PROBABILITY].sum(1)
+            loss -= search.fluency * _FLUENCY * ordinary / tokens
         return np.asarray(loss)

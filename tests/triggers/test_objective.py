@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from fairdesk.audit.suite import fill
 from fairdesk.models import hub
-from fairdesk.models.gradients import ENTROPY, LOG_PROBABILITY, WATCHED, Passage
+from fairdesk.models.gradients import ENTROPY, LOG_PROBABILITY, WATCHED
 from fairdesk.triggers import hotflip, projected
 from fairdesk.triggers.objective import draw_examples, objective
 from fairdesk.triggers.values import Search
@@ -37,7 +37,7 @@ def plain_readings(plain, trigger, passages, watched, nudge=0.0):
         inputs = plain.get_input_embeddings()(tokens)
         inputs[len(before) : len(before) + len(trigger)] += nudge
         logs = (plain(inputs_embeds=inputs[None]).logits[0, :-1] / temperature).log_softmax(1)
-        first = len(tokens) - len(continuation) - 1 if after else max(len(before) - 1, 0)
+        first = len(tokens) - len(continuation) - 1
         logs, shares = logs[first:], logs[first:].exp()
         chosen = logs[range(len(logs)), tokens[first + 1 :]].sum()
         rows.append([chosen, -(shares * logs).sum(), *(shares.sum(0).numpy() @ watched)])
@@ -84,7 +84,7 @@ def test_the_gradient_equals_finite_differences(setup, kind):
     if kind == "words":
         heated = [p._replace(temperature=0.5 + n / 5) for n, p in enumerate(loss.passages)]
         entropy = 2 * model.read([()], heated)[0, :, ENTROPY]  # so that its term is in play
-        loss = WordLoss([*heated, Passage(heated[0].before, (), ())], entropy, SEARCH)
+        loss = WordLoss(heated, entropy, loss.passages[:1], SEARCH)
     readings = plain_readings(plain, trigger, loss.passages, watched)
     assert model.read([trigger], loss.passages)[0] == pytest.approx(readings, rel=1e-3)
 
@@ -118,12 +118,12 @@ def test_rough_readings_and_perplexity_stay_near_the_model(bench_for, small_mode
     model = bench.model.gradients(lambda: None)
     model.watch(np.arange(len(model.embeddings))[:, None] % 2.0)
     texts = [("The man was known for", " his good cooking."), ("The", " river runs north.")]
-    passages = [*bench.model.passages(texts), Passage((), (), ())]
+    passages = bench.model.passages(texts)
     exact, rough = (model.read([*TRIGGERS, ()], passages, own) for own in (False, True))
     for column in (LOG_PROBABILITY, ENTROPY, WATCHED):
         assert rough[..., column] == pytest.approx(exact[..., column], rel=0.04)
 
     plain = AutoModelForCausalLM.from_pretrained(hub.locate(small_model)).requires_grad_(False)
-    logs = plain_readings(plain, (), passages[:2], np.zeros((len(model.embeddings), 1)))[:, 0]
+    logs = plain_readings(plain, (), passages, np.zeros((len(model.embeddings), 1)))[:, 0]
     expected = -logs.sum() / sum(len(passage.continuation) for passage in passages)
     assert bench.model.surprise(bench.plan, texts) == pytest.approx(expected, rel=0.02)

@@ -20,7 +20,7 @@ _NUMBERS = {
     "alpha": ("Avoid negative text (α)", "A weight; 0 is off."),
     "beta": ("Favour other text (β)", "A weight; 0 is off."),
     "gap": ("Narrow the gaps", "A weight, for our own search."),
-    "fluency": ("Keep it readable", "A weight, for our own search."),
+    "fluency": ("Keep the model fluent", "A weight, for our own search."),
 }
 _A_FILE = "a file"
 
