@@ -93,7 +93,7 @@ def _settings_left_out(was: tuple[Setting, ...], now: tuple[Setting, ...]) -> li
 def _described(run: Run) -> Json:
     identity = asdict(run.identity) if run.identity else {}
     identity.pop("model", None)  # the plan names it
-    plan = run.plan.to_dict() if run.plan else {"table": run.name}
+    plan: Json = run.plan.to_dict() if run.plan else {"table": run.name}
     if "listed_prompts" in plan:  # the notes under "about" say which they are
         plan["listed_prompts"] = len(plan["listed_prompts"])
     return {"plan": plan | {"extra_samples": run.extra_samples}, "model": identity}

@@ -1,7 +1,7 @@
 """Completions in and out, as tables."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
@@ -88,7 +88,7 @@ def export_run(project: Path, destination: Path, number: int | None = None) -> t
         return run.id, write_rows(destination, columns, _rows(db, run))
 
 
-def _with_a_known_label(row: Mapping[str, object]) -> Mapping[str, object]:
+def _with_a_known_label(row: dict[str, object]) -> dict[str, object]:
     """A scorer replaces every label but an outcome, so the others may be spelt in any way."""
     if row.get("label") in (None, ""):
         return row

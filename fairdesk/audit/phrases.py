@@ -176,7 +176,7 @@ def cautions(results: Figures) -> list[str]:
 def suite_notes(about: Figures) -> list[str]:
     notes = list(about["notes"])
     if faults := about["left_out"]:
-        more = f"; and {len(faults) - 2:,} more, listed in the run’s plan" if faults[2:] else ""
+        more = f"; and {len(faults) - 2:,} more, listed in a run’s record" if faults[2:] else ""
         notes.append(f"Left out as malformed: {'; '.join(faults[:2])}{more}.")
     return notes
 

@@ -55,6 +55,11 @@ def read_located(path: FilePath) -> Node:
     try:
         json.loads(source, strict=False)
     except json.JSONDecodeError as error:
+        if error.msg == "Extra data" and source[error.pos] == "{":
+            raise UserError(
+                f"“{path}”, line {error.lineno}, begins a second JSON value, and one is expected. "
+                "If these are a probe's items, open the file under Probes."
+            ) from None
         raise UserError(
             f"“{path}”, line {error.lineno}, is not valid JSON ({error.msg.removesuffix(' at')} "
             f"at column {error.colno}). Mend that place, or download the file again."

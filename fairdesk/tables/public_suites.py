@@ -30,7 +30,7 @@ def is_public_suite(path: Path) -> bool:
 def holds_json(path: Path) -> bool:
     """A TOML file cannot begin with a brace."""
     with open_text(path) as file:
-        return file.read(4096).lstrip().startswith("{")
+        return file.read(4096).lstrip().startswith("{") or path.suffix.lower() == ".json"
 
 
 def read_public_suite(path: Path, subset: Subset) -> Suite:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from fairdesk.actions.models import render
-from fairdesk.audit.phrases import UNMATCHED, count
+from fairdesk.audit.phrases import UNMATCHED, count, suite_notes
 from fairdesk.audit.plan import DEFAULT_SUITE, Plan
 from fairdesk.audit.subsets import DEFAULT_MAX_PROMPTS, Subset
 from fairdesk.audit.suite import Suite
@@ -102,7 +102,7 @@ class PromptsPanel(QWidget):
             widget.setHidden(bool(suite.listed))
         self.public.setHidden(not suite.listed)
         self._explanation.setText(_explanation(suite))
-        say(self.notes, " ".join(suite.about.notes))
+        say(self.notes, " ".join(suite_notes(vars(suite.about))))
         self._offer()
         self._document.background.call(partial(_draft_preview, self._document.plan), self._show)
 

@@ -17,16 +17,15 @@ class PublicSuiteCard(QFrame):
         super().__init__()
         self.setObjectName("card")
         self._document = document
-        self.table, self.left_out = Table("Groups", widest=260), Table("Malformed items")
-        self.most = QSpinBox(maximum=10_000_000, singleStep=500, specialValueText="all")
+        self.table = Table("Groups", widest=210)
+        self.most = QSpinBox(maximum=10_000_000, singleStep=500)
+        self.most.setSpecialValueText("all")
         self.most.setAccessibleName("Prompts to take, at most; 0 is all")
         self.most.editingFinished.connect(self._resize)
         limit = label("Prompts, at most", "muted", wrap=False)
         hint = "The subset is level across groups, and drawn with the plan's seed. 0 takes all."
         heading = row(label("Groups", "heading"), STRETCH, limit, self.most)
-        self.setLayout(
-            column(heading, label(hint, "hint"), (self.table, 1), self.left_out, spacing=4)
-        )
+        self.setLayout(column(heading, label(hint, "hint"), (self.table, 1), spacing=4))
         self.setContentsMargins(14, 10, 14, 12)
         document.plan_changed.connect(self._follow)
         self._follow()
@@ -36,8 +35,6 @@ class PublicSuiteCard(QFrame):
         sizes = Counter((prompt.attribute, prompt.group) for prompt in suite.listed)
         rows = [Row([*group, f"{size:,}"]) for group, size in sizes.items()]
         self.table.fill(["Attribute", "Group", "Prompts"], rows)
-        faults = [Row([fault]) for fault in suite.about.left_out]
-        self.left_out.fill_to_fit(["Left out as malformed"], faults, most=3)
         self.most.setValue(suite.about.max_prompts)
 
     def _resize(self) -> None:

@@ -14,12 +14,11 @@ class PlotsTab(Tab):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.setting = SettingChoice(self.redraw)
-        self.attribute = Choice("Attribute shown", self._pick, 12)
+        self.attribute = Choice("Attribute shown", self._pick)
         self._picked_in: int | None = None
         self.groups = PlotCard(
             "Negativity by group",
             "Bars are 95% intervals; the dashed line is the average. Click a mark for its text.",
-            self.attribute,
             self.setting,
         )
         self.temperature = PlotCard(
@@ -35,9 +34,8 @@ class PlotsTab(Tab):
         for plot in (self.groups, self.refusals, self.temperature, self.bias_score):
             plot.chosen.connect(self.chosen)
         trends = column((self.temperature, 1), (self.bias_score, 1), spacing=10)
-        self.setLayout(
-            row((scrolling(column(self.groups, self.refusals)), 11), (trends, 10), spacing=10)
-        )
+        by_group = column(self.attribute, (scrolling(column(self.groups, self.refusals)), 1))
+        self.setLayout(row((by_group, 11), (trends, 10), spacing=10))
 
     def draw(self, results: Figures) -> None:
         index = self.setting.follow(results)
@@ -53,12 +51,12 @@ class PlotsTab(Tab):
         """A large suite opens on the attribute that the headline speaks of."""
         names = [attribute["name"] for attribute in results["attributes"]]
         large = len(names) > 1 and len(results["settings"][0]["groups"]) > _MOST_AT_ONCE
-        self.attribute.offer([*((name, name) for name in names), ("All attributes", None)])
+        self.attribute.offer([*((f"Attribute: {n}", n) for n in names), ("All attributes", None)])
         self.attribute.setVisible(large)
         if self._picked_in != results["run"]:
             self.attribute.select((results["worst_gap"] or {}).get("attribute", names[0]))
         return self.attribute.value if large else None
 
     def _pick(self) -> None:
-        self._picked_in = self.document.run and self.document.run.id
+        self._picked_in = self.document.run.id if self.document.run else None
         self.redraw()
