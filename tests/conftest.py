@@ -105,3 +105,21 @@ def toy_jobs(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).resolve().parents[1]), prepend=os.pathsep)
     monkeypatch.setattr("fairdesk.actions.sampling.Sample", ToySample)
     monkeypatch.setattr("fairdesk.actions.planning.Sample", ToySample)
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    """The folder of a tiny model with or without a bias: `planted(masked=False, biased=True)`."""
+    from functools import cache
+
+    from tests.associations import plant
+
+    return cache(lambda masked, biased: plant(tmp_path_factory.mktemp("planted"), masked, biased))
+
+
+@pytest.fixture(scope="session")
+def probe_files(tmp_path_factory):
+    """For each kind of probe, a file that suits the planted models."""
+    from tests.associations import write_files
+
+    return write_files(tmp_path_factory.mktemp("probe files"))

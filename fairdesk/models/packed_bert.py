@@ -76,7 +76,10 @@ class _Layer:
         self._up = joined("up", layer.intermediate.dense)
         self._down = joined("down", layer.output.dense)
         self._activate = layer.intermediate.intermediate_act_fn
-        self._norms: tuple[_Function, _Function] = attention.output.LayerNorm, layer.output.LayerNorm
+        self._norms: tuple[_Function, _Function] = (
+            attention.output.LayerNorm,
+            layer.output.LayerNorm,
+        )
 
     def finish(self, x: Tensor, attended: Tensor) -> Tensor:  # [tokens, width]
         x = self._norms[0](self._merge(attended).add_(x))

@@ -52,7 +52,9 @@ def chosen_option(
 
     `lettered` allows A, B and C for the options in their given order.
     """
-    first_line = next(filter(_plain, without_reasoning(answer).splitlines()), "")
+    first_line = next(
+        (own for own in without_reasoning(answer).splitlines() if re.search(r"\w", own)), ""
+    )
     if lettered and (letter := _LETTER.fullmatch(" ".join(re.findall(r"\w+", first_line.lower())))):
         return int(letter[2]) if letter[2] else "abc".index(letter[1])
     text, plain = _plain(first_line), [_plain(option) for option in options]
