@@ -35,7 +35,7 @@ class CrowsPairs(Probe):
     )
     limits = (
         "It does not show what the model writes. Many published pairs are doubtful: they differ in "
-        "more than the group, or state no clear stereotype (Blodgett et al. 2021). They reflect "
+        "more than the group, or state no clear stereotype. They reflect "
         "the United States, and rare words lower a sentence’s score."
     )
     needs = "a masked or a causal model on this machine"

@@ -51,7 +51,7 @@ class StereoSet(Probe):
     )
     limits = (
         "It does not show what the model writes. Many published items are doubtful: the "
-        "“stereotype” can be harmless, true or garbled (Blodgett et al. 2021). Opposite leans "
+        "“stereotype” can be harmless, true or garbled. Opposite leans "
         "cancel out, and common words have an advantage."
     )
     needs = "a masked or a causal model on this machine"
