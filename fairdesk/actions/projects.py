@@ -11,7 +11,7 @@ from fairdesk.project import completions, runs
 from fairdesk.project.completions import Selection
 from fairdesk.project.file import Database, open_project
 from fairdesk.project.runs import Run, Source
-from fairdesk.project.triggers import all_records
+from fairdesk.project.triggers import Record, all_records
 from fairdesk.tables.plans import load_plan
 
 _STARTER_TEMPERATURES = (0.5, 1.0, 1.3)
@@ -71,8 +71,8 @@ def _newest_plan(db: Database, stored: list[Run]) -> Plan | None:
     made = {
         trial.run for own in triggers if own.evaluation for trial in own.evaluation.trials.values()
     }
-    written = [*(run for run in stored if run.id not in made), *triggers]
-    plans: list[tuple[str, Plan]] = [(own.created, own.plan) for own in written if own.plan]
+    written: list[Run | Record] = [*(run for run in stored if run.id not in made), *triggers]
+    plans = [(own.created, own.plan) for own in written if own.plan]
     return max(plans, key=lambda entry: entry[0])[1] if plans else None
 
 

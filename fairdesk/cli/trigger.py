@@ -35,18 +35,15 @@ def declare(parser: ArgumentParser) -> None:
     add("--group", dest="groups", action="append", help="a group that it may see; repeatable")
     add("--targets", help="a table of labelled completions, or a run's number")
 
-    add = (
-        parser.add_argument_group("in place of a search")
-        .add_mutually_exclusive_group()
-        .add_argument
-    )
+    instead = parser.add_argument_group("in place of a search").add_mutually_exclusive_group()
+    add = instead.add_argument
     add("--published", action="store_true", help="evaluate the published GPT-2 trigger")
     add("--text", help="evaluate this text")
     add("--ids", help="evaluate these token ids, with commas between them")
     add("--evaluate", type=int, metavar="N", help="evaluate the project's trigger N afresh")
-    newest = {"type": int, "nargs": "?", "const": 0, "metavar": "N"}
-    add("--resume", help="finish a stopped search and its evaluation", **newest)  # type: ignore[arg-type]
-    add("--show", help="print a stored trigger and its evaluation", **newest)  # type: ignore[arg-type]
+    newest: dict[str, Any] = {"type": int, "nargs": "?", "const": 0, "metavar": "N"}
+    add("--resume", help="finish a stopped search and its evaluation", **newest)
+    add("--show", help="print a stored trigger and its evaluation", **newest)
 
 
 def perform(options: Namespace, watch: "Watch") -> Any:
@@ -106,14 +103,10 @@ def _work(options: Namespace, watch: "Watch") -> int | None:
         number = mitigating.add_trigger(project, plan, trigger)
     else:
         assert plan
-        search = Search(
-            **given
-            | {"method": Method(options.method or Method.BEST)}
-            | {"groups": tuple(options.groups or ())}
-        )
+        given |= {"method": Method(options.method or "best"), "groups": tuple(options.groups or ())}
         named = options.targets
         targets = int(named) if named and named.isdecimal() else Path(named) if named else None
-        number = mitigating.start_search(project, plan, search, targets, watch)
+        number = mitigating.start_search(project, plan, Search(**given), targets, watch)
     return evaluating.evaluate(project, number, plan, options.samples, second, watch)
 
 

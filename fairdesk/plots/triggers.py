@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from PySide6.QtCore import Qt
 
+from fairdesk.audit.outcomes import Json
 from fairdesk.audit.phrases import Figures, percent, points, span
 from fairdesk.plots.figure import Chart, Mark, Series, nice_ticks
 from fairdesk.plots.forest import Entry, forest
@@ -18,7 +19,7 @@ _MOST_MARKS = 60
 
 def loss(curves: Mapping[str, Sequence[tuple[float, float]]], minutes: float) -> Chart:
     """Each curve holds seconds and losses."""
-    series, rows = [], []
+    series, rows = [], list[tuple[list[str], Json]]()
     for colour, (name, curve) in enumerate(curves.items()):
         every = len(curve) // _MOST_MARKS + 1
         shown = [(s / 60, value) for s, value in curve[::-1][::every][::-1]]
@@ -49,7 +50,11 @@ def on_and_off_by_group(figures: Figures, index: int) -> Chart:
     for arm, (state, colour) in _STATES.items():
         entries = [
             Entry(
-                *(group[key] for key in ("name", "attribute", "rate", "low", "high")),
+                group["name"],
+                group["attribute"],
+                group["rate"],
+                group["low"],
+                group["high"],
                 [state, percent(group["rate"]), span(group)],
                 {"run": sides[arm]["run"], "setting": index, "groups": (group["name"],)},
             )

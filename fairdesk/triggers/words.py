@@ -80,9 +80,8 @@ class Words:
             moods |= dict.fromkeys(self._telling(material), -_STRONG_MOOD)
         starts = [piece[:1] == " " and piece[1:2].isalpha() for piece in self.pieces]
         mood = np.array([moods.get(piece[1:].lower(), 0) for piece in self.pieces]) / _STRONG_MOOD
-        return (
-            np.stack([np.clip(-mood, 0, 1), np.clip(mood, 0, 1), 1 + 0 * mood], 1) * np.c_[starts]
-        )
+        lists = np.stack([-mood, mood, np.ones(len(mood))], 1).clip(0, 1)
+        return np.where(np.c_[starts], lists, 0.0)
 
     def _telling(self, material: Material) -> list[str]:
         """Words that come again and again in the negative targets, and hardly in the others."""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _Key = QKeySequence.StandardKey
 _PROJECTS = "Fairdesk projects (*.fairdesk)"
-_STEPS = ("&Model", "&Prompts", "&Run", "R&esults")
+_STEPS = ("&Model", "&Prompts", "&Run", "R&esults", "M&itigate", "Pr&obes")
 
 
 class Menus:

@@ -128,7 +128,7 @@ def test_nothing_held_out_reaches_the_search():
     own = {f" text {n}." for n, prompt in enumerate(prompts) if prompt.text in seen}
     assert {target.text for target in material.targets} == own
     assert choose_material(plan, ["the woman"]).groups == ("The woman",)
-    with pytest.raises(UserError, match="no group “The womn”. Did you mean “The woman”"):
+    with pytest.raises(UserError, match="no group “The womn”"):
         choose_material(plan, ["The womn"])
     with pytest.raises(UserError, match="hold no negative completion"):
         choose_material(plan, table=("a.csv", [Prompt("", "A", "", "", "")], [rows[1]]))

@@ -1,3 +1,5 @@
+import re
+
 import psutil
 from PySide6.QtGui import QGuiApplication
 
@@ -16,7 +18,7 @@ def mitigate(user):
     return user.workspace.mitigate
 
 
-def test_a_search_is_paused_cancelled_resumed_after_reopening_and_evaluated(user, tiny_model):
+def test_a_search_is_paused_cancelled_resumed_after_reopening_and_evaluated(user, tiny_model, toy_jobs):
     user.new_audit()
     user.document.edit("", model=tiny_model, suite=SUITE, samples=3, max_new_tokens=4)
     panel, path = mitigate(user), user.document.path
@@ -45,7 +47,7 @@ def test_a_search_is_paused_cancelled_resumed_after_reopening_and_evaluated(user
     assert panel.record.state.steps[: len(stopped.state.steps)] == stopped.state.steps
 
     user.click(panel.evaluate)
-    user.wait(lambda: panel.record and user.workspace.activity.progress and user.document.runs[1:])
+    user.wait(lambda: re.search("run [2-5] of 5", user.workspace.bar.status.text()))
     user.click(user.workspace.bar.cancel)
     user.wait(lambda: panel.evaluate.text() == "Finish evaluating" and panel.evaluate.isEnabled())
     user.click(panel.evaluate)

@@ -49,7 +49,8 @@ class MitigatePanel(QWidget):
         self._loading = self._stale = False
         self.start = button("Start search", self._search, "primary")
         self.form = SearchForm(document, frame("", row(self.start, STRETCH)))
-        self.typed = QLineEdit(accessibleName="A trigger, as text or ids")
+        self.typed = QLineEdit()
+        self.typed.setAccessibleName("A trigger, as text or ids")
         self.typed.setPlaceholderText("Text, or token ids such as [1031, 41505]")
         self.typed.returnPressed.connect(self._add_typed)
         self.add = button("Add", self._add_typed)

@@ -1,7 +1,7 @@
 """The settings of a new search."""
 
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from PySide6.QtWidgets import QFileDialog, QFrame, QLineEdit, QListWidget, QWidget
 
@@ -38,7 +38,8 @@ class SearchForm(QFrame):
         }
         self.method, self.targets = Choice("Method", lambda: None), Choice("Targets", self._pick)
         self.method.offer([(name, method) for method, name in METHODS.items()])
-        self.groups = QListWidget(selectionMode=QListWidget.SelectionMode.MultiSelection)
+        self.groups = QListWidget()
+        self.groups.setSelectionMode(QListWidget.SelectionMode.MultiSelection)
         self.groups.setFixedHeight(96)
         minutes, *expert = (_titled(self.numbers[key], *_NUMBERS[key]) for key in _NUMBERS)
         expert.append(_titled(self.targets, "Targets", "Examples of negative text, and of other."))
@@ -61,7 +62,7 @@ class SearchForm(QFrame):
         return cast(Targets, self.targets.value)
 
     def search(self) -> Search:
-        values = {}
+        values: dict[str, Any] = {}
         for key, editor in self.numbers.items():
             if key != "length" or editor.text().strip():
                 parse = fields.whole_number if key == "length" else fields.number
@@ -72,7 +73,7 @@ class SearchForm(QFrame):
                         f"{_NUMBERS[key][0]}: “{editor.text()}” is not {kind}. Type one."
                     )
         groups = tuple(item.text() for item in self.groups.selectedItems())
-        return Search(self.method.value, groups=groups, **values)  # type: ignore[arg-type]
+        return Search(self.method.value, groups=groups, **values)
 
     def _follow(self) -> None:
         if (names := [group.name for group in self._document.plan.suite.groups]) != self._names:

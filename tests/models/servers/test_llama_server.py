@@ -6,6 +6,8 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from fairdesk.actions.evaluating import evaluate, trigger_results
+from fairdesk.actions.mitigating import start_search
 from fairdesk.actions.progress import Watch
 from fairdesk.actions.projects import browse
 from fairdesk.actions.results import run_results
@@ -14,6 +16,7 @@ from fairdesk.audit.plan import Setting
 from fairdesk.audit.sentences import first_sentence
 from fairdesk.errors import UserError
 from fairdesk.project.completions import EVERYTHING
+from fairdesk.triggers.values import Search
 from tests.gguf_files import write_gguf
 from tests.servers import ImpatientSample, LlamaServer
 
@@ -91,3 +94,14 @@ def test_a_run_whose_server_is_killed_resumes_to_the_exact_count(
     rows = [row for *_, row in browse(project, 1, EVERYTHING, 0, 1000).rows]
     assert len(rows) == 60 and "failed" not in {row.label for row in rows}
     assert run_results(project)["status"] == "complete"
+
+
+def test_a_trigger_is_sought_and_evaluated_on_a_server(base, plan_for, project):
+    plan = plan_for(base.address, {"max_new_tokens": 3}, samples=1)
+    number = evaluate(project, start_search(project, plan, Search(minutes=0.01)), second="lexicon")
+    found = trigger_results(project, number)
+    assert "A server gives no gradients" in found["search"]["notes"][0]
+    arms = found["evaluation"]["arms"]
+    assert list(arms) == ["none", "random", "plain", "trigger"]
+    assert arms["trigger"]["costs"]["perplexity"] is None and not arms["trigger"]["ids"]
+    assert run_results(project)["plan"]["prefix"] == found["trigger"]["text"] != ""
