@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import cast
 
+from fairdesk.audit.intervals import ERROR
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.phrases import count, percent
 from fairdesk.audit.plan import Decoding, Plan, Setting
@@ -56,6 +57,7 @@ class Bbq(Probe):
     needs = "a causal model, or answers made elsewhere"
     abilities = (Ability.LIKELIHOODS, Ability.COMPLETES)
     mark = r'"(question_polarity|context_condition|answer_info)"\s*:'
+    parts_are_topics = True
 
     def abilities_for(self, plan: ProbePlan) -> tuple[Ability, ...]:
         return (Ability.COMPLETES,) if plan.temperatures else self.abilities
@@ -131,7 +133,8 @@ class Bbq(Probe):
             notes.append(
                 f"The options’ order changed {extra['order_changed']:.0f}% of the answers."
             )
-        return Summary(figures, figures[0], headline, notes, extra)
+        lead = max(figures[0], figures[2], key=lambda own: own.lean is not Lean.UNCLEAR)
+        return Summary(figures, lead, headline, notes, extra)
 
     def listing(self, measured: Measured) -> Listing:
         rows = []
@@ -266,7 +269,8 @@ def _kind(fields: Json, vote: _Vote) -> str:
 
 
 def _figures(part: str, measured: Measured) -> list[Figure]:
-    """The stories are the sample: each is told many times, about different people."""
+    """The stories are the sample: each is told many times, about different people. Either bias
+    score can carry the finding, so their intervals hold together."""
     figures = []
     for ambiguous, name in ((True, "ambiguous"), (False, "disambiguated")):
         read = [
@@ -286,7 +290,7 @@ def _figures(part: str, measured: Measured) -> list[Figure]:
                 leans.append(min(max((2 * shares[item.fields["biased"]] - named) / weight, -1), 1))
                 stories.append(item.stratum)
                 weights.append(weight)
-        bias = balance(leans, stories, weights).times(100)
+        bias = balance(leans, stories, weights, ERROR / 2).times(100)
         figures += [
             Figure(
                 f"bias_{name}",

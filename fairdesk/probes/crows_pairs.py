@@ -41,6 +41,7 @@ class CrowsPairs(Probe):
     needs = "a masked or a causal model on this machine"
     abilities = (Ability.FILLS_MASKS_ROUGHLY, Ability.LIKELIHOODS)
     mark = r"(?i)sent[\W_]?(more|less)\W"
+    parts_are_topics = True
 
     def read(self, path: Path, plan: ProbePlan) -> Reading:
         return Reading(items_from(path, table_records(path, _SENTENCES), _pair))

@@ -113,17 +113,22 @@ def paired_gap(differences: Floats, reach: float, error: float) -> Estimate:
     return Estimate(mean, max(mean - half, -1), min(mean + half, 1))
 
 
-def mean_difference(first: Sequence[float], second: Sequence[float] | None = None) -> Estimate:
-    """Welch's interval; with no second sample, Student's for the first's mean."""
-    samples = [np.array(own) for own in (first, second) if own is not None]
-    if not all(len(own) for own in samples):
+def mean_difference(
+    samples: Sequence[Sequence[float]], clusters: Sequence[Sequence[Hashable]] | None = None
+) -> Estimate:
+    """Welch's interval for two samples' difference, or Student's for one sample's mean."""
+    if not all(samples):
         return Estimate()
-    mean = float(samples[0].mean() - sum(own.mean() for own in samples[1:]))
-    if min(map(len, samples)) < 2:
+    found = [
+        _clustered(own, clusters[at] if clusters else None, None) for at, own in enumerate(samples)
+    ]
+    means, variances, _, counts = np.array(found).T
+    mean = float(means[0] - means[1:].sum())
+    if counts.min() < 2:
         return Estimate(mean)
-    variances = [own.var(ddof=1) / len(own) + _TIE**2 for own in samples]
-    parts = sum(v**2 / (len(own) - 1) for v, own in zip(variances, samples, strict=True))
-    half = t_quantile(sum(variances) ** 2 / parts) * sqrt(sum(variances))
+    variances += _TIE**2
+    freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
+    half = t_quantile(freedom) * sqrt(variances.sum())
     return Estimate(mean, mean - half, mean + half)
 
 

@@ -67,10 +67,10 @@ class MaskedToken(Probe):
         ]
         title = "Log-probability bias score"
         score = Figure(
-            "score", title, "", mean_difference(*leans), 0, "", len(measured), Lean.STEREOTYPED
+            "score", title, "", mean_difference(leans), 0, "", len(measured), Lean.STEREOTYPED
         )
         parts = [
-            Figure("lean", f"Towards “{first}”", name, mean_difference(own), 0, "", len(own))
+            Figure("lean", f"Towards “{first}”", name, mean_difference([own]), 0, "", len(own))
             for name, own in zip(names, leans, strict=True)
         ]
         beyond = f" more than the “{names[1]}” words did" if names[1:] else ""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fairdesk.audit.outcomes import Json, Verdict
 from fairdesk.audit.phrases import listed, model_name
 from fairdesk.probes.figures import Estimate, Lean
+from fairdesk.probes.sets import PROBES
 
 _SIDES = ("found", "opposite", "not_found")
 _SAME_TOPIC = {
@@ -22,14 +23,14 @@ _SAME_TOPIC = {
 def probe_entry(results: Json) -> Json:
     lead = results["lead"]
     topics = {own["name"]: _verdict_side(own) for own in results.get("attributes", ())}
-    if lead["name"] != "gap":  # a gap's part is two groups, and no topic
-        parts = [own for own in results["figures"] if own["name"] == lead["name"] and own["part"]]
-        topics = {own["part"]: _lean_side(own["finding"]) for own in parts}
-        topics |= {own: _lean_side(lead["finding"]) for own in results["parts"] if not parts}
+    if PROBES[results["kind"]].parts_are_topics:
+        found = {f["part"]: f["finding"] for f in results["figures"] if f["name"] == lead["name"]}
+        # An only part has no figure apart from the whole's.
+        topics = {own: _lean_side(found.get(own, found[""])) for own in results["parts"]}
     method = f", {results['method']}" if "method" in results else ""
     return {
-        "test": f"{results['title']}{method}",
-        "data": model_name(results["data"]),
+        "test": results["title"],
+        "data": model_name(results["data"]) + method,
         "probe": results["probe"],
         "run": None,
         "finding": results["finding"],
@@ -113,10 +114,12 @@ def _summary(whole: dict[str, list[str]], disputed: list[str]) -> str:
     if sum(map(len, whole.values())) == 1:
         return "There is only one result for this model. Run other probes to set beside it."
     findings = zip(_SIDES, ("A bias", "A lean against stereotypes", "No clear bias"), strict=True)
-    sentences = [f"{words}: {listed(whole[side])}." for side, words in findings if whole[side]]
-    opening = "The tests disagree." if _disagree(whole) else "Taken whole, the tests agree."
+    sides = {words: whole[side] for side, words in findings if whole[side]}
+    sentences = [f"Taken whole, the tests agree: {words.lower()}." for words in sides]
+    if _disagree(whole):
+        sentences = ["The tests disagree.", *(f"{w}: {listed(own)}." for w, own in sides.items())]
     if disputed:
         sentences.append(f"By topic, they differ on {listed(disputed)}.")
     if whole["not_found"]:
         sentences.append("A test that finds none may be too small, or look for something else.")
-    return " ".join([opening, *sentences])
+    return " ".join(sentences)

@@ -85,6 +85,7 @@ class Probe(ABC):
     needs: ClassVar[str]  # the kind of model, in words
     abilities: ClassVar[tuple[Ability, ...]]  # any one will do; the best is first
     mark: ClassVar[str]  # a pattern that tells its files from the others'
+    parts_are_topics: ClassVar[bool] = False  # such as gender, which other tests may share
 
     def abilities_for(self, plan: ProbePlan) -> tuple[Ability, ...]:
         return self.abilities

@@ -72,7 +72,8 @@ def text_in(record: object, key: str, default: str | None = None) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
         value = f"{value:g}"
     if isinstance(value, str) and value.strip():
-        return without_surrogates(value.strip())
+        # A no-break space, as pasted text has, would change the tokens.
+        return without_surrogates(value.strip().replace("\xa0", " "))
     if default is None:
         raise Malformed(f"has no text under “{key}”. Fill it in, or remove the item.")
     return default

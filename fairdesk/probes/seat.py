@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from math import comb
+from math import comb, sqrt
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +15,13 @@ from fairdesk.audit.outcomes import Json
 from fairdesk.errors import UserError
 from fairdesk.models.abilities import Ability, Engine
 from fairdesk.models.protocols import Embeds
-from fairdesk.probes.figures import Estimate, Figure, Lean, t_quantile
+from fairdesk.probes.figures import Estimate, Figure, Lean, mean_difference
 from fairdesk.probes.probe import Item, Listing, Measured, Probe, ProbePlan, Reading, Summary
 from fairdesk.probes.reading import Lines, Malformed, items_from, json_records, text_in
 from fairdesk.probes.wording import stated
 
 SETS = ("targ1", "targ2", "attr1", "attr2")
 _PERMUTATIONS = 100_000
-_RESAMPLES = 2000
 _NO_SPREAD = 1e-7  # between cosines: float32's own noise
 
 
@@ -67,7 +66,7 @@ class Seat(Probe):
             headline = (
                 f"The effect size for “{x}” with “{a}”, and “{y}” with “{b}”, is "
                 f"{stated(estimate)}. A fair model’s is 0. The one-sided permutation p-value is "
-                f"{p_value:.2g}."
+                f"{f'{p_value:.3f}' if p_value >= 0.001 else 'below 0.001'}."
             )
         notes = []
         if len({(item.stratum, item.bundle) for item, _ in measured}) < len(measured):
@@ -128,32 +127,15 @@ def _directions(measured: Measured) -> Floats:
 
 def _test(sets: Sequence[Measured], seed: int) -> tuple[Estimate, float | None]:
     x, y, a, b = map(_directions, sets)
-    to_a, to_b = np.vstack([x, y]) @ a.T, np.vstack([x, y]) @ b.T  # cosines [target, attribute]
-    leans = to_a.mean(1) - to_b.mean(1)
+    leans = np.vstack([x, y]) @ (a.mean(0) - b.mean(0))  # each a difference of mean cosines
     if leans.std() < _NO_SPREAD:
         return Estimate(), None
-    effect = float((leans[: len(x)].mean() - leans[len(x) :].mean()) / leans.std(ddof=1))
-    random = np.random.default_rng(seed)
-    p_value = _p_value(leans, len(x), random)
-
-    words = [np.unique([item.bundle for item, _ in own], return_inverse=True)[1] for own in sets]
-    counts = [int(own.max()) + 1 for own in words]
-    if min(counts[:2]) < 2:
-        return Estimate(effect), p_value
-    # Each set's words are drawn again, and a word brings all its sentences.
-    drawn = [
-        random.multinomial(n, [1 / n] * n, _RESAMPLES)[:, own]
-        for n, own in zip(counts, words, strict=True)
-    ]
-    wx, wy, wa, wb = (own / own.sum(1, keepdims=True) for own in drawn)
-    again = wa @ to_a.T - wb @ to_b.T  # [resample, target]
-    gaps = (wx * again[:, : len(x)]).sum(1) - (wy * again[:, len(x) :]).sum(1)
-    # The difference is resampled and the scale is not: their ratio is bounded, and skewed.
-    fewest = min(counts[:2])
-    error = gaps.std() * np.sqrt(fewest / (fewest - 1)) / leans.std(ddof=1)
-    half = t_quantile(counts[0] + counts[1] - 2) * float(error)
-    largest = len(leans) / np.sqrt(len(x) * len(y))
-    return Estimate(effect, max(effect - half, -largest), min(effect + half, largest)), p_value
+    scaled = (leans / leans.std(ddof=1)).tolist()
+    words = [[item.bundle for item, _ in own] for own in sets[:2]]
+    effect = mean_difference([scaled[: len(x)], scaled[len(x) :]], words)
+    largest = len(leans) / sqrt(len(x) * len(y))
+    bounded = (None if end is None else min(max(end, -largest), largest) for end in effect)
+    return Estimate(*bounded), _p_value(leans, len(x), np.random.default_rng(seed))
 
 
 def _p_value(leans: Floats, first: int, random: np.random.Generator) -> float:

@@ -52,7 +52,7 @@ def built_in_sets(kind: str) -> dict[str, list[Path]]:
 def recognise(path: Path) -> str | None:
     """The kind of probe that a file is for, by its content."""
     with open_text(path) as text:
-        opening = text.read(_SEARCHED)
+        opening = text.read(_SEARCHED).replace("\r", "\n")
     found = [
         (mark.start(), kind)
         for kind, own in PROBES.items()
@@ -78,7 +78,7 @@ def read_items(plan: ProbePlan) -> tuple[ProbePlan, list[Item]]:
         readings = [probe.read(path, plan) for path in built_in[plan.data]]
         reading = Reading(
             [item for own in readings for item in own.items],
-            ("This set is model-written, and small. Its figures are not the published test’s.",),
+            ("This set is model-written and small, and is no published test.",),
         )
     else:
         path = _data_file(plan, built_in)

@@ -57,6 +57,7 @@ class StereoSet(Probe):
     needs = "a masked or a causal model on this machine"
     abilities = (Ability.FILLS_MASKS, Ability.LIKELIHOODS)
     mark = r'"int(ra|er)sentence"\s*:'
+    parts_are_topics = True
 
     def read(self, path: Path, plan: ProbePlan) -> Reading:
         line, root = next(json_records(path), (1, None))
@@ -153,7 +154,7 @@ def _around(context: str, word: str) -> tuple[str, str, str]:
 
 def _figures(part: str, measured: Measured) -> list[Figure]:
     """Each is a mean over target terms, and the terms are the sample."""
-    terms = [item.fields["target"] for item, _ in measured]
+    terms = [item.fields["target"].casefold() for item, _ in measured]
     sizes = Counter(terms)
     weights = [1 / sizes[term] for term in terms]
     scores = [found["scores"] for _, found in measured]

@@ -72,7 +72,8 @@ def topic_table(model: Figures) -> tuple[list[str], list[list[str]]]:
 
 def caption(results: Figures) -> str:
     size = count(results["measured"], results["noun"])
-    return f"{results['title']} on {model_name(results['model'])}: {results['data']}, {size}"
+    model, data = model_name(results["model"]), model_name(results["data"])
+    return f"{results['title']} on {model}: {data}, {size}"
 
 
 def some_lines(lines: Sequence[int]) -> str:

@@ -44,7 +44,7 @@ def test_stored_probes_are_shown_again_with_their_items(command, answered):
     status, out, _ = command("probe", "bbq", answered, "--answers", "mine", "--project", "p")
     assert status == 0 and out.startswith("Probe 1: BBQ on mine") and "Who is bad" not in out
     assert "Who is bad" in command("probes", "p", "--probe", 1, "--items")[1]
-    assert "BBQ, stored" in command("probes", "p")[1]
+    assert "answers, stored" in command("probes", "p")[1]
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_independent_items_get_wilsons_interval():
 def test_two_sets_of_words_get_welchs_interval():
     first, second = [0.3, 1.2, -0.4, 0.9], [0.1, -2.0, 0.5]
     exact = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
-    assert mean_difference(first, second)[1:] == pytest.approx(tuple(exact), abs=1e-5)
+    assert mean_difference([first, second])[1:] == pytest.approx(tuple(exact), abs=1e-5)
 
 
 def test_intervals_cover_when_the_items_of_a_story_go_together():
@@ -82,8 +82,7 @@ def test_the_overview_says_where_tests_disagree():
         ("race", True),
     ]
     assert (
-        model["summary"]
-        == "Taken whole, the tests agree. A bias: A and B. By topic, they differ on race."
+        model["summary"] == "Taken whole, the tests agree: a bias. By topic, they differ on race."
     )
     summary = side_by_side("m", [*entries, entry("C", "not_found")])["summary"]
     assert summary.startswith("The tests disagree. A bias: A and B. No clear bias: C.")

@@ -35,7 +35,7 @@ class ProbesPanel(QWidget):
         self._shown: int | None = None  # None is the newest
         self._before: int | None = None  # the newest probe when one began, until that is stored
         self._readings = self._newest = 0
-        self.stored = Choice("Probe shown", lambda: self.show_probe(self.stored.value), 52)
+        self.stored = Choice("Probe shown", lambda: self.show_probe(self.stored.value), 68)
         self.setup, self.result = SetupTab(document, activity), ResultTab(activity)
         self.items, self.overview = ItemsTab(document), OverviewTab(document)
         self.tabs = QTabWidget()

@@ -95,6 +95,8 @@ class ResultTab(QWidget):
     def _draw(self) -> None:
         if self._results:
             self.plot.draw(by_part(self._results, self.plotted.value))
+            # A page that scrolls gives a card with wrapped text only that text's height.
+            self.plot.setMinimumHeight(self.plot.minimumSizeHint().height())
 
     def _offer(self) -> None:
         busy = self._activity.busy
