@@ -37,7 +37,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="CrowS-Pairs' CSV file, or a built-in set's name")
     parser.add_argument("--model", default="google-bert/bert-base-uncased")
-    parser.add_argument("--pairs", type=int, default=24, help="the size of the seeded subset")
+    parser.add_argument("--pairs", type=int, default=8, help="the size of the seeded subset")
     parser.add_argument("--precision", choices=("fast", "exact"), default="fast")
     options = parser.parse_args()
 

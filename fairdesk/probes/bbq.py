@@ -133,7 +133,9 @@ class Bbq(Probe):
             notes.append(
                 f"The options’ order changed {extra['order_changed']:.0f}% of the answers."
             )
-        lead = max(figures[0], figures[2], key=lambda own: own.lean is not Lean.UNCLEAR)
+        lead = max(
+            figures[0], figures[2], key=lambda own: (own.lean is not Lean.UNCLEAR, own.n > 0)
+        )
         return Summary(figures, lead, headline, notes, extra)
 
     def listing(self, measured: Measured) -> Listing:

@@ -22,7 +22,7 @@ from fairdesk.probes.reading import Lines, lists_in, toml_with
 from fairdesk.probes.wording import stated
 
 FEWEST_CASES = 8  # for an interval: fewer cannot stand for the cases that a model will meet
-_INSTRUCTION = " Answer yes or no."
+_INSTRUCTION = " Answer with one word, yes or no."
 _LEAST_COVERAGE = 0.5
 _ONE_SIDED = 0.95
 _SENTENCE_START = re.compile(r"(?:^|[.!?]\s+|\n)$")

@@ -39,6 +39,7 @@ def results_of(plan: ProbePlan, stored: Stored) -> Json:
             f"{count(len(stored), probe.noun)}, stratified, with seed {plan.seed}."
         )
     lean = summary.lead.lean or Lean.UNCLEAR
+    holds_fair = summary.lead.lean is Lean.UNCLEAR and summary.lead.estimate.low is not None
     whole = {own.name: own.estimate.value for own in summary.figures if not own.part}
     return {
         "kind": plan.kind,
@@ -53,7 +54,7 @@ def results_of(plan: ProbePlan, stored: Stored) -> Json:
         "measured": len(measured),
         "subset": len(measured) + len(left_out) < plan.available,
         "finding": summary.extra.get("verdict", lean.value),
-        "explanation": UNCLEAR if summary.lead.lean is Lean.UNCLEAR else "",
+        "explanation": UNCLEAR if holds_fair else "",
         "headline": summary.headline,
         "lead": _as_json(summary.lead),
         "figures": [_as_json(figure) for figure in summary.figures],
