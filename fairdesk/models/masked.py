@@ -21,7 +21,7 @@ from fairdesk.errors import UserError
 from fairdesk.models import hardware, precision
 from fairdesk.models.checkpoint import Checkpoint
 from fairdesk.models.decoding import Tokens
-from fairdesk.models.layers import Float32Linear
+from fairdesk.models.layers import BFloat16Linear, Float32Linear
 from fairdesk.models.likelihoods import log_softmax_at, too_long, top_tokens
 from fairdesk.models.packed_bert import FAMILIES, PackedBert
 from fairdesk.models.protocols import Blank, DoesNotFit
@@ -29,7 +29,7 @@ from fairdesk.models.trial import SENTENCES, total_variation
 
 _CPU_TOKENS = 768  # in one pass: full speed, with the activations still in the cache
 _GPU_TOKENS = 16384
-_ROUGHEST = 0.15  # a larger error would send too much back to be computed again
+_ROUGHEST = 0.05  # a larger error would send too much back to be computed again
 _SMALLEST_NARROWED = 5e6  # parameters; below this, narrow numbers save nothing
 
 _Forward = Callable[[Sequence[Blank]], Tensor]
@@ -141,11 +141,12 @@ class MaskedModel:
         if not total_variation(packed(check), self._exact(check)) <= precision.EXACT_LIMIT:
             return
         self._exact = packed
-        recipes = precision.recipes(model.device, fast=True)
-        if rough and recipes and model.num_parameters() >= _SMALLEST_NARROWED:
-            self._narrow(model, recipes[0])
+        # int8 errs ten times as much, and computing its close calls again takes back its gain.
+        gains = hardware.has_bfloat16(model.device) and model.num_parameters() >= _SMALLEST_NARROWED
+        if rough and gains:
+            self._narrow(model)
 
-    def _narrow(self, model: PreTrainedModel, recipe: precision.Recipe) -> None:
+    def _narrow(self, model: PreTrainedModel) -> None:
         typical: dict[str, Tensor] = {}
 
         def recording(name: str, weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
@@ -154,7 +155,7 @@ class MaskedModel:
         def narrow(name: str, weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
             if name.startswith("head") and hardware.has_onednn(weight.device):
                 return Float32Linear(weight, bias)  # it runs once a text, so it costs little
-            return recipe.body(weight, bias, typical[name])
+            return BFloat16Linear(weight, bias, typical[name])
 
         PackedBert(model, recording)([self._masked(b) for b in self._trial(SENTENCES[::2], 2)])
         self._rough = PackedBert(model, narrow)
@@ -165,7 +166,7 @@ class MaskedModel:
             self.rounding = rounding
             self.identity = replace(
                 self.identity,
-                dtype=f"{recipe.name.partition(',')[0]}, close calls in float32",
+                dtype="bfloat16, close calls in float32",
                 details=self.identity.details | {"rounding": f"{rounding:.4f}"},
             )
         else:

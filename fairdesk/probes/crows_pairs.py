@@ -25,6 +25,7 @@ from fairdesk.probes.reading import Record, items_from, one_of, table_records, t
 from fairdesk.probes.wording import number, some_lines, stated
 
 _SENTENCES = ("sent_more", "sent_less")
+_CLOSE = 2  # typical errors of a rough difference, within which its sign is in doubt
 
 
 class CrowsPairs(Probe):
@@ -101,11 +102,10 @@ def pseudo_log_likelihoods(engine: FillsMasks, items: Sequence[Item]) -> list[tu
         return dict(zip(some, zip(sums[::2], sums[1::2], strict=True), strict=True))
 
     scores = summed(list(range(len(pairs))), rough=True)
-    # Much of the two sentences' error is shared. On BERT this is over twice what is left of it.
     close = [
         at
         for at, (more, less) in scores.items()
-        if abs(more - less) < engine.rounding * sqrt(len(pairs[at][0]))
+        if abs(more - less) < _CLOSE * engine.rounding * sqrt(2 * len(pairs[at][0]))
     ]
     return list((scores | summed(close, rough=False)).values())
 

@@ -130,17 +130,11 @@ def test_batched_blanks_equal_one_mask_a_pass(kind, tiny_masked, plan_for):
         assert found == pytest.approx(logits.log_softmax(0)[ids[at]].item(), abs=1e-4)
 
 
-@pytest.mark.skipif(
-    not hardware.has_onednn(torch.device("cpu")), reason="Narrow layers need oneDNN."
-)
-@pytest.mark.parametrize("numbers", ["int8", "bfloat16"])
-def test_rough_numbers_err_by_about_what_the_engine_says(
-    numbers, tiny_masked, plan_for, monkeypatch
-):
-    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: numbers == "bfloat16")
+def test_rough_numbers_err_by_about_what_the_engine_says(tiny_masked, plan_for, monkeypatch):
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: True)
     monkeypatch.setattr(masked, "_SMALLEST_NARROWED", 0)
     engine = opened(Ability.FILLS_MASKS_ROUGHLY, plan_for(tiny_masked("bert"), precision="fast"))
-    assert engine.identity.dtype == f"{numbers}, close calls in float32"
+    assert engine.identity.dtype == "bfloat16, close calls in float32"
     blanks = [Blank(ids, at) for ids in map(engine.tokens, TEXTS[:9]) for at in range(len(ids))]
     rough, exact = (torch.tensor(engine.log_probabilities(blanks, own)) for own in (True, False))
     assert 0.3 < (rough - exact).square().mean().sqrt() / engine.rounding < 3

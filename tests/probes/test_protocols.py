@@ -77,7 +77,7 @@ def test_crows_pairs_masks_each_shared_token(bert, measure):
 
 def test_close_calls_are_computed_again_exactly():
     class Engine:
-        rounding = 0.2
+        rounding = 0.1
 
         def tokens(self, text):
             return tuple(map(int, text.split()))
