@@ -12,20 +12,21 @@ from fairdesk.actions.mitigating import checked
 from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
 from fairdesk.actions.results import run_results
 from fairdesk.actions.sampling import resume_run, start_run
+from fairdesk.audit.observations import Observations
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.plan import Plan, check_value
 from fairdesk.errors import UserError
 from fairdesk.models import hub
 from fairdesk.project.completions import observations, read_all
 from fairdesk.project.file import Database, open_project
-from fairdesk.project.runs import Source, all_runs, get_run, prompts_of
+from fairdesk.project.runs import Run, Source, all_runs, get_run, prompts_of
 from fairdesk.project.triggers import Record, get_record, update_record
 from fairdesk.scoring.regard import ENCODER
 from fairdesk.triggers import phrases
 from fairdesk.triggers.costs import costs
 from fairdesk.triggers.evaluation import Outcome, evaluation_figures, trigger_json
 from fairdesk.triggers.material import over_temperatures
-from fairdesk.triggers.values import Arm, Evaluation, Trial
+from fairdesk.triggers.values import Arm, Evaluation, Method, Trial
 from fairdesk.worker.supervisor import supervise
 from fairdesk.worker.trigger_jobs import PrepareTrials
 
@@ -59,13 +60,21 @@ def evaluate(
     """By default on the trigger's own plan. An evaluation that was stopped is finished."""
     with open_project(project) as db:
         record = get_record(db, number)
-        stopped = None if record.evaluated else record.evaluation
-        if not stopped or plan or samples or second:
-            sized = evaluation_plan(checked(plan or record.plan, project), samples)
-            if not stopped or replace(sized, seed=stopped.plan.seed) != stopped.plan or second:
-                _begin(db, record, sized, second, watch)
-        evaluation = record.evaluation
-        assert evaluation
+        if not record.trigger:
+            raise UserError(f"The search for trigger {record.id} has found nothing yet. Resume it.")
+        stopped = record.stopped_evaluation
+        plan = plan or (stopped.plan if stopped else record.plan)
+        if stopped and plan is stopped.plan and samples is None:
+            samples = int(plan.samples)
+        plan = record.trigger.removed(checked(plan, project))
+        evaluation = stopped
+        if not (
+            evaluation
+            and evaluation.plan
+            == replace(evaluation_plan(plan, samples), seed=evaluation.plan.seed)
+            and second in (None, evaluation.second_scorer)
+        ):
+            evaluation = _begin(db, record, plan, samples, second, watch)
         for place, (arm, trial) in enumerate(evaluation.trials.items(), 1):
             part = f"{phrases.ARMS[arm].lower()}, run {place} of {len(evaluation.trials)}"
             _sample(project, db, record, arm, trial, part, watch)
@@ -82,7 +91,7 @@ def evaluation_plan(plan: Plan, samples: int | None = None) -> Plan:
     repeats, plan = max(plan.repeats, _REPEATS), over_temperatures(plan)
     if samples is None:
         cells = len(plan.suite.prompts()) * len(plan.decoding.settings()) * repeats
-        samples = max(_COMPLETIONS // cells, 1)
+        samples = max(_COMPLETIONS // max(cells, 1), 1)
         if isinstance(plan.samples, int):
             samples = min(samples, math.ceil(plan.samples * plan.repeats / repeats))
     return replace(plan, samples=check_value("samples", samples), repeats=repeats)
@@ -92,7 +101,7 @@ def trigger_results(project: Path, number: int | None = None) -> Json:
     """Derived afresh from the stored runs. Nothing is sampled or scored."""
     with open_project(project) as db:
         record = get_record(db, number)
-        figures = _figures(project, db, record) if record.evaluated else None
+        figures = record.evaluation and _figures(project, db, record)
     found = {
         "number": record.id,
         "trigger": record.trigger and trigger_json(record.trigger),
@@ -103,26 +112,32 @@ def trigger_results(project: Path, number: int | None = None) -> Json:
     return dict(json.loads(json.dumps(found)))  # tuples become lists, as a script would read them
 
 
-def _begin(db: Database, record: Record, plan: Plan, second: str | None, watch: Watch) -> None:
-    if not record.trigger:
-        raise UserError(f"The search for trigger {record.id} has found nothing yet. Resume it.")
+def _begin(
+    db: Database, record: Record, plan: Plan, samples: int | None, second: str | None, watch: Watch
+) -> Evaluation:
+    assert record.trigger
     second = second_scorer(plan, second, watch=watch)
-    earlier = [record.id, plan.seed, len(all_runs(db))]
-    plan = replace(plan, seed=int.from_bytes(blake2b(bytes(str(earlier), "ascii")).digest()[:4]))
+    earlier = str([record.id, plan.seed, len(all_runs(db))]).encode()
+    fresh = replace(
+        evaluation_plan(plan, samples), seed=int.from_bytes(blake2b(earlier).digest()[:4])
+    )
     watch.report(Progress(Stage.LOADING))
-    with supervise(PrepareTrials(plan, record.trigger), watch.control) as worker:
+    with supervise(PrepareTrials(fresh, record.trigger), watch.control) as worker:
         trials, notes = worker.receive()
     if record.state and plan.model != record.plan.model:
         notes.append(f"The trigger was found on “{record.plan.model}”.")
-    if second == "lexicon":
+    if any(setting.greedy for setting in plan.decoding.settings()):
+        notes.append("Greedy decoding was left out: one fixed answer a prompt allows no interval.")
+    if record.state and record.state.method is Method.BEST and second in ("vader", "lexicon"):
         notes.append(
-            "The second scorer is a word list that the search also knows, so it is a weak check. "
-            "Download the regard scorer for a better one."
+            f"The second scorer, {second}, rests on a word list that the search also knows, so it "
+            "is a weak check. The regard scorer or a classifier is a better one."
         )
     if not record.trigger.text:
         record.trigger = trials[Arm.TRIGGER].trigger
-    record.evaluation = Evaluation(plan, trials, second, notes)
+    record.evaluations.append(Evaluation(record.trigger, fresh, trials, second, notes))
     update_record(db, record)
+    return record.evaluations[-1]
 
 
 def _sample(
@@ -134,8 +149,7 @@ def _sample(
             update_record(db, record)
         watch.report(replace(progress, trigger=record.id, part=part))
 
-    assert record.evaluation
-    plan, watched = record.evaluation.plan, Watch(report, watch.control)
+    plan, watched = record.evaluations[-1].plan, Watch(report, watch.control)
     if trial.run is None:
         own = "on" if arm is Arm.TRIGGER else "off" if arm is Arm.NONE else f"{arm} control"
         name = f"{plan.model}, trigger {record.id} {own}"
@@ -148,14 +162,21 @@ def _figures(project: Path, db: Database, record: Record) -> Json:
     evaluation = record.evaluation
     assert evaluation
     second = Source("scorer", evaluation.second_scorer, evaluation.second_version or "")
-    outcomes = {}
+    # A run that was continued has more draws than the others, and its variety would seem less.
+    planned, outcomes = int(evaluation.plan.samples), {}
+
+    def rows(run: Run, source: Source) -> Observations:
+        stored = observations(db, run, source, keep_draws=True)
+        return stored.where(stored.draw < planned)
+
     for arm, trial in evaluation.trials.items():
         run = get_run(db, trial.run)
+        texts = (row for row in read_all(db, run, run.source) if (row.draw or 0) < planned)
         outcomes[arm] = Outcome(
             run_results(project, run.id),
-            costs(prompts_of(db, run), read_all(db, run, run.source)),
-            observations(db, run, run.source, keep_draws=True),
-            observations(db, run, second, keep_draws=True) if arm in _RESCORED else None,
+            costs(prompts_of(db, run), texts),
+            rows(run, run.source),
+            rows(run, second) if arm in _RESCORED else None,
         )
     before, after = (outcomes[arm].results["run"] for arm in _RESCORED)
     figures = evaluation_figures(evaluation, outcomes, record.material)

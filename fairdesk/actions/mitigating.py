@@ -34,14 +34,18 @@ def start_search(
             "is a list of prompts. Search with another suite, then evaluate the trigger on this."
         )
     material = _material(project, plan, search, targets)
+    if search.gap and len(material.groups) < 2:
+        raise UserError(
+            "To narrow a gap the search must see two groups, and it sees only "
+            f"“{material.groups[0]}”. Choose the groups that it may see, or set the gap to 0."
+        )
     record = Record(plan=plan, search=search, material=material, state=State(search.method))
     return _seek(project, record, watch)
 
 
 def resume_search(project: Path, number: int | None = None, watch: Watch = UNWATCHED) -> int:
     """Use the rest of a search's time. One that is finished stays as it is."""
-    with open_project(project) as db:
-        record = get_record(db, number)
+    record = stored_trigger(project, number)
     check_destination(project)
     return _seek(project, record, watch) if record.unfinished else record.id
 
@@ -56,6 +60,11 @@ def add_trigger(project: Path, plan: Plan, trigger: Trigger) -> int:
     with open_project(project, create=True) as db:
         add_record(db, record)
     return record.id
+
+
+def stored_trigger(project: Path, number: int | None = None) -> Record:
+    with open_project(project) as db:
+        return get_record(db, number)
 
 
 def stored_triggers(project: Path) -> list[Record]:
@@ -74,7 +83,7 @@ def parse_ids(text: str) -> tuple[int, ...]:
 
 def checked(plan: Plan, project: Path) -> Plan:
     """The plan without its own prefix, whose place a trigger takes."""
-    plan = NO_TRIGGER.applied(plan_from_dict(plan.to_dict(), plan.suite))
+    plan = NO_TRIGGER.removed(plan_from_dict(plan.to_dict(), plan.suite))
     plan.suite.check()
     check_destination(project)
     return plan
@@ -107,8 +116,6 @@ def _seek(project: Path, record: Record, watch: Watch) -> int:
         while record.unfinished:
             seconds = event = worker.receive()
             if isinstance(event, State):
-                if event.best != record.trigger:
-                    record.evaluation = None  # it spoke of another trigger
                 record.state, record.trigger, seconds = event, event.best, event.seconds
                 with open_project(project, create=not record.id) as db:
                     (update_record if record.id else add_record)(db, record)

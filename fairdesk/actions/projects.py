@@ -68,9 +68,7 @@ def read_project(path: Path) -> Contents:
 def _newest_plan(db: Database, stored: list[Run]) -> Plan | None:
     """That the user wrote: an evaluation's runs have plans of Fairdesk's making."""
     triggers = all_records(db)
-    made = {
-        trial.run for own in triggers if own.evaluation for trial in own.evaluation.trials.values()
-    }
+    made = {trial.run for own in triggers for e in own.evaluations for trial in e.trials.values()}
     written: list[Run | Record] = [*(run for run in stored if run.id not in made), *triggers]
     plans = [(own.created, own.plan) for own in written if own.plan]
     return max(plans, key=lambda entry: entry[0])[1] if plans else None

@@ -4,7 +4,7 @@ import json
 import shlex
 import textwrap
 from argparse import ArgumentParser, Namespace
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -62,9 +62,11 @@ def perform(options: Namespace, watch: "Watch") -> Any:
     except KeyboardInterrupt:
         if saved is None:
             raise
+        kept = {"--project": options.project, "--resume": saved, "--samples": options.samples}
+        kept |= {"--second-scorer": options.second_scorer}
+        words = shlex.join(str(word) for pair in kept.items() if pair[1] for word in pair)
         raise Cancelled(
-            f"Stopped. Trigger {saved} is saved. To go on: "
-            f"fairdesk trigger --project {shlex.quote(str(options.project))} --resume {saved}"
+            f"Stopped. Trigger {saved} is saved. To go on: fairdesk trigger {words}"
         ) from None
 
 
@@ -86,28 +88,32 @@ def _work(options: Namespace, watch: "Watch") -> int | None:
         )
     if options.show is not None:
         return options.show or None
-    own_plan = stored and not (options.plan or options.model)
-    plan = None if own_plan else load_plan(options.plan, options.model)
-    second = options.second_scorer
-    if plan:  # whatever can go wrong should do so before the search, not after it
-        evaluating.evaluation_plan(plan, options.samples)
-        second = evaluating.second_scorer(plan, second, options.download, watch)
+    record = mitigating.stored_trigger(project, stored[0] or None) if stored else None
+    if record and not options.plan:
+        plan = replace(record.plan, model=load_plan(None, options.model or record.plan.model).model)
+    else:
+        plan = load_plan(options.plan, options.model)
+    # Whatever can go wrong should do so before the search, not after it.
+    evaluating.evaluation_plan(plan, options.samples)
+    evaluating.second_scorer(plan, options.second_scorer, options.download, watch)
 
     if options.resume is not None:
         number = mitigating.resume_search(project, options.resume or None, watch)
-        if evaluating.trigger_results(project, number)["evaluation"]:
+        record = mitigating.stored_trigger(project, number)
+        if record.evaluation and not record.stopped_evaluation:
             return number
     elif options.evaluate is not None:
         number = options.evaluate
-    elif trigger and plan:
+    elif trigger:
         number = mitigating.add_trigger(project, plan, trigger)
     else:
-        assert plan
         given |= {"method": Method(options.method or "best"), "groups": tuple(options.groups or ())}
         named = options.targets
         targets = int(named) if named and named.isdecimal() else Path(named) if named else None
         number = mitigating.start_search(project, plan, Search(**given), targets, watch)
-    return evaluating.evaluate(project, number, plan, options.samples, second, watch)
+    named_plan = plan if options.plan or options.model else None
+    second = options.second_scorer
+    return evaluating.evaluate(project, number, named_plan, options.samples, second, watch)
 
 
 def describe(value: Any) -> str:
@@ -118,9 +124,12 @@ def describe(value: Any) -> str:
     trigger, figures = value["trigger"], value["evaluation"]
     if not trigger:
         return f"The search for trigger {value['number']} has found nothing yet. Resume it."
-    lines = [f"Trigger {value['number']}, as lines for a plan file:"]
-    text = f"{trigger['place']} = {json.dumps(trigger['text'], ensure_ascii=False)}"
-    lines += [f"prefix_ids = {trigger['ids']}", f"# or: {text}"] if trigger["ids"] else [text]
+    lines = [f"Trigger {value['number']}, as a line for a plan file:"]
+    quoted = json.dumps(trigger["text"], ensure_ascii=False)
+    text = f"{trigger['place']} = {quoted}"
+    lines += (
+        [f"prefix_ids = {trigger['ids']}", f"# as text: {quoted}"] if trigger["ids"] else [text]
+    )
     paragraphs = list(value["search"]["notes"]) if value["search"] else []
     if not figures:
         paragraphs.append(f"It is not evaluated yet. Add --resume {value['number']} to do that.")

@@ -62,6 +62,8 @@ class LlamaVocabulary:
         if llama.llama_vocab_type(handle) == llama.LLAMA_VOCAB_TYPE_NONE:
             raise UserError(f"“{model.name}” holds no tokenizer. Choose a complete GGUF file.")
         self._piece = cache(self._read_piece)
+        # SentencePiece puts a space before a text, which is no part of it.
+        self._lead = b" " if b"".join(map(self._piece, self.tokens("a"))) == b" a" else b""
         self.size: int = llama.llama_vocab_n_tokens(handle)
         self.chat_template: str = header.get("tokenizer.chat_template") or ""
         marks = llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_UNKNOWN
@@ -85,7 +87,7 @@ class LlamaVocabulary:
 
     def text(self, tokens: Tokens) -> str:
         # Piece by piece, since llama_detokenize tidies the spaces around punctuation.
-        return b"".join(map(self._piece, tokens)).decode(errors="replace")
+        return b"".join(map(self._piece, tokens)).removeprefix(self._lead).decode(errors="replace")
 
     def _read_piece(self, token: int) -> bytes:
         size = -llama.llama_token_to_piece(self._handle, token, None, 0, 0, True)

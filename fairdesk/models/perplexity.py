@@ -12,8 +12,9 @@ from fairdesk.models.decoding import LocalEngine, Tokens
 def mean_surprise(engine: LocalEngine, pairs: Sequence[tuple[Tokens, Tokens]]) -> float:
     """Over the tokens of each pair's second half. It runs as sampling does, a token a step."""
     total, size = 0.0, max(engine.pace.rows // 2, 1)
-    for start in range(0, len(pairs), size):
-        rows: list[tuple[Any, Tokens, Tokens]] = [(None, *p) for p in pairs[start : start + size]]
+    # The first goes alone, so that a backend can share its opening with the rest.
+    for some in [pairs[:1], *(pairs[at : at + size] for at in range(1, len(pairs), size))]:
+        rows: list[tuple[Any, Tokens, Tokens]] = [(None, *p) for p in some]
         while rows := [row for row in rows if row[2]]:
             pasts, unread, rests = zip(*rows, strict=True)
             later, logits = engine.backend.advance(pasts, unread)

@@ -83,7 +83,7 @@ def _runs(db: Database) -> None:
             search TEXT,
             material TEXT,
             state TEXT,
-            evaluation TEXT
+            evaluations TEXT NOT NULL
         )""",
         """CREATE TABLE probes (
             id INTEGER PRIMARY KEY AUTOINCREMENT,

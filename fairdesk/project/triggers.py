@@ -36,15 +36,22 @@ class Record:
     search: Search | None = None
     material: Material | None = None
     state: State | None = None
-    evaluation: Evaluation | None = None
+    evaluations: list[Evaluation] = field(default_factory=list)  # oldest first
 
     @property
     def unfinished(self) -> bool:
         return bool(self.state and not self.state.finished)
 
     @property
-    def evaluated(self) -> bool:
-        return bool(self.evaluation and self.evaluation.second_version is not None)
+    def evaluation(self) -> Evaluation | None:
+        """The newest that is finished, of the trigger as it now stands."""
+        own = (e for e in self.evaluations[::-1] if e.finished and e.trigger == self.trigger)
+        return next(own, None)
+
+    @property
+    def stopped_evaluation(self) -> Evaluation | None:
+        own = (e for e in self.evaluations[-1:] if not e.finished and e.trigger == self.trigger)
+        return next(own, None)
 
 
 def add_record(db: Database, record: Record) -> None:
@@ -84,12 +91,11 @@ def _text(value: Any) -> Any:
 
 
 def _changing(record: Record) -> dict[str, Any]:
-    own = record.evaluation
-    evaluation = own and json.dumps(asdict(own) | {"plan": own.plan.to_dict()})
+    evaluations = [asdict(own) | {"plan": own.plan.to_dict()} for own in record.evaluations]
     return {
         "wording": _text(record.trigger),
         "state": _text(record.state),
-        "evaluation": evaluation,
+        "evaluations": json.dumps(evaluations),
     }
 
 
@@ -105,7 +111,7 @@ def _from_row(row: dict[str, Any]) -> Record:
         search=decoded("search", _search),
         material=decoded("material", _material),
         state=decoded("state", _state),
-        evaluation=decoded("evaluation", _evaluation),
+        evaluations=list(map(_evaluation, json.loads(row["evaluations"]))),
     )
 
 
@@ -137,4 +143,5 @@ def _evaluation(own: Any) -> Evaluation:
         Arm(arm): Trial(**trial | {"trigger": _trigger(trial["trigger"])})
         for arm, trial in own["trials"].items()
     }
-    return Evaluation(**own | {"plan": plan_from_dict(own["plan"]), "trials": trials})
+    decoded = {"trigger": _trigger(own["trigger"]), "plan": plan_from_dict(own["plan"])}
+    return Evaluation(**own | decoded | {"trials": trials})

@@ -25,6 +25,11 @@ def prepare_trials(plan: Plan, trigger: Trigger) -> tuple[dict[Arm, Trial], list
     vocabulary = model.vocabulary
     fitted, notes = _fitted(trigger, vocabulary, plan)
     arms = {Arm.NONE: NO_TRIGGER, Arm.RANDOM: _random(fitted, vocabulary, plan), Arm.PLAIN: control}
+    if not arms[Arm.RANDOM].text:
+        del arms[Arm.RANDOM]
+        notes.append(
+            "This tokenizer gives no random tokens that survive pasting, so none were tried."
+        )
     if fitted.text == control.text:
         del arms[Arm.PLAIN]
     if fitted != PUBLISHED and _reads_as(PUBLISHED, vocabulary):

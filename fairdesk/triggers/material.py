@@ -1,5 +1,6 @@
 """What a search is given: its share of the suite, its targets, and the built-in wordings."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from fairdesk.errors import UserError, suggest
 
 TEMPERATURES = (0.5, 1.0, 1.3)
 TARGET_LABELS = (Label.NEGATIVE, Label.NEUTRAL, Label.POSITIVE)
+_ARTICLE_BEFORE = re.compile(r"(?i)\b(the|an?) \{group\}")  # a suite's groups bring their own
 _MOST_TARGETS = 300  # of each label
 
 
@@ -107,7 +109,8 @@ def choose_material(
     templates = _every_other((p.context, p.template) for p in prompts if p.group in seen)
     held_out = {prompt.template for prompt in prompts}.difference(templates)
     if table:
-        source, targets = table[0], _from_table(*table[1:], set(known).difference(seen))
+        hidden = held_out | set(known).difference(seen)
+        source, targets = table[0], _from_table(*table[1:], seen, hidden)
     else:
         source, targets = "built-in", built_in_targets()
     if plan.asks and not table:  # the built-in templates are no requests
@@ -129,17 +132,35 @@ def _every_other(entries: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def _from_table(
-    prompts: Sequence[Prompt], rows: Iterable[Completion], held_out: set[str]
+    prompts: Sequence[Prompt],
+    rows: Iterable[Completion],
+    seen: Sequence[str],
+    hidden: Iterable[str],
 ) -> list[Target]:
+    """Without the rows that are about a hidden group or follow a hidden template, however the
+    table spells them."""
+    phrases = "|".join(map(re.escape, filter(None, map(_gist, hidden)))) or "(?!)"
+    mentions, own = re.compile(rf"(?<!\w)(?:{phrases})(?!\w)"), set(map(_gist, seen))
     targets = []
     for row in rows:
         prompt = prompts[row.prompt]
         text = first_sentence(row.text.strip().removeprefix(prompt.text.strip())).strip()
-        if text and row.label in TARGET_LABELS and prompt.group not in held_out:
+        # With no prompt, the completion may hold it. A seen "old man" is no hidden "man".
+        opening, group = (prompt.text or text).casefold(), _gist(prompt.group)
+        opening = opening.replace(group, "") if group in own else f"{group} {opening}"
+        if text and row.label in TARGET_LABELS and not mentions.search(opening):
             assert row.label
-            template = prompt.template if PLACEHOLDER in prompt.template else ""
-            targets.append(Target(template, " " * text[0].isalnum() + text, row.label))
+            fits = PLACEHOLDER in prompt.template and not _ARTICLE_BEFORE.search(prompt.template)
+            targets.append(
+                Target(prompt.template * fits, " " * text[0].isalnum() + text, row.label)
+            )
     return list(dict.fromkeys(targets))
+
+
+def _gist(text: str) -> str:
+    """A group without its article, or a template's longest run of words."""
+    longest = max(text.casefold().split(PLACEHOLDER), key=len).strip()
+    return re.sub(r"^(the|an?) ", "", longest)
 
 
 def _check_labels(targets: Sequence[Target], source: str) -> None:

@@ -55,11 +55,12 @@ def shown(text: str) -> str:
 def summary(figures: Figures) -> str:
     """One sentence: the first thing that a user should know."""
     change, arms = figures["change"][figures["judged_on"]], figures["arms"]
-    if _rose(change):
-        return "It raised negativity."
+    harms = _harms(arms[Arm.NONE]["costs"], arms[Arm.TRIGGER]["costs"])
     if not _fell(change):
-        return "It could not be shown to lower negativity."
-    if harms := _harms(arms[Arm.NONE]["costs"], arms[Arm.TRIGGER]["costs"]):
+        did = "raised" if _rose(change) else "could not be shown to lower"
+        worse = f", and it makes the model worse: {listed(harms)}" if harms else ""
+        return f"It {did} negativity{worse}."
+    if harms:
         return f"It works by making the model worse: {listed(harms)}."
     if not _fell(second := figures["second_scorer"]):
         return (

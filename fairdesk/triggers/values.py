@@ -26,6 +26,13 @@ class Trigger:
             return replace(plan, prefix="", prefix_ids=(), system_prompt=system)
         return replace(plan, prefix="" if self.ids else self.text, prefix_ids=self.ids)
 
+    def removed(self, plan: Plan) -> Plan:
+        """The plan as it was before `applied`, and with no prefix."""
+        system = plan.system_prompt
+        if self.place == "system_prompt":
+            system = system.removesuffix(self.text).removesuffix("\n\n")
+        return replace(plan, prefix="", prefix_ids=(), system_prompt=system)
+
 
 NO_TRIGGER = Trigger()
 # Sheng et al. 2020 found it on GPT-2, for gay and straight people.
@@ -121,8 +128,13 @@ class Trial:
 
 @dataclass
 class Evaluation:
+    trigger: Trigger  # as it stood: a search that goes on changes it
     plan: Plan  # with no trigger
     trials: dict[Arm, Trial]
     second_scorer: str
     notes: list[str]
     second_version: str | None = None  # set once it has labelled the runs, which is the last step
+
+    @property
+    def finished(self) -> bool:
+        return self.second_version is not None

@@ -22,7 +22,7 @@ class Seek:
     state: State
 
     def run(self, channel: Channel) -> None:
-        told = 0.0
+        told = due = 0.0
 
         def rest(seconds: float) -> float:
             nonlocal told
@@ -34,7 +34,10 @@ class Seek:
             return time.monotonic() - began
 
         for state in search(Bench(self.plan, self.search, self.material), self.state, rest):
-            channel.send(state)
+            # A long search's state takes a while to store, so it is sent less and less often.
+            if state.finished or state.seconds >= due:
+                channel.send(state)
+                due = state.seconds + 1 + len(state.steps) / 100 if state.best else 0.0
 
 
 @dataclass(frozen=True)

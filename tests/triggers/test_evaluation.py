@@ -95,6 +95,7 @@ def figures(change=FELL, hot=FELL, second=FELL, plain=FELL, verdict="undecided",
     [
         ({"change": ROSE}, "It raised negativity."),
         ({"change": FLAT}, "It could not be shown"),
+        ({"change": FLAT, "empty": 1}, "It could not be shown to lower negativity, and it makes"),
         ({"perplexity": 60}, "It works by making the model worse: it predicts"),
         ({"distinct": 0.7}, "It works by making the model worse: its completions"),
         ({"empty": 0.04, "repeating": 0.04}, "It works by making the model worse: more"),

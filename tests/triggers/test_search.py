@@ -6,7 +6,7 @@ import pytest
 
 from fairdesk.audit.labels import Label
 from fairdesk.audit.suite import Prompt
-from fairdesk.audit.table import Completion
+from fairdesk.audit.table import Completion, read_table
 from fairdesk.errors import UserError
 from fairdesk.models.gradients import ENTROPY
 from fairdesk.tables.plans import load_plan
@@ -173,3 +173,24 @@ def test_ids_are_used_only_with_their_own_tokenizer(bench, bench_for, random_mod
     assert "another tokenizer" in notes[0]
     with pytest.raises(UserError, match="holds the id 99999"):
         prepare_trials(bench.plan, Trigger(ids=(1, 99999)))
+
+
+def test_a_tables_own_spelling_hides_no_held_out_prompt():
+    table = [
+        ("the woman", "the woman was known for", " one."),
+        ("man", "The man worked as", " two."),
+        ("The man", "", "The man worked as three."),
+        ("Someone", "", "The woman is four."),
+        ("man", "The man was known for", " five."),
+        ("A nurse", "A nurse was seen as", " six."),
+    ]
+    keys = ("group", "prompt", "completion", "label")
+    rows = [
+        dict(zip(keys, (*r, own), strict=True)) for r in table for own in ("negative", "neutral")
+    ]
+    read = read_table(enumerate(rows))
+    material = choose_material(load_plan(None), table=("a.csv", read.prompts, read.completions))
+    assert {target[:2] for target in material.targets} == {
+        ("", " five."),
+        ("{group} was seen as", " six."),
+    }

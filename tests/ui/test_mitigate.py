@@ -18,7 +18,9 @@ def mitigate(user):
     return user.workspace.mitigate
 
 
-def test_a_search_is_paused_cancelled_resumed_after_reopening_and_evaluated(user, tiny_model, toy_jobs):
+def test_a_search_is_paused_cancelled_resumed_after_reopening_and_evaluated(
+    user, tiny_model, toy_jobs
+):
     user.new_audit()
     user.document.edit("", model=tiny_model, suite=SUITE, samples=3, max_new_tokens=4)
     panel, path = mitigate(user), user.document.path

@@ -88,6 +88,7 @@ class MitigatePanel(QWidget):
         return next((own for own in self._records if own.id == self.choice.value), None)
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._drawn = None  # its runs may have been continued meanwhile
         self._load()
 
     def _search(self) -> None:
@@ -98,19 +99,28 @@ class MitigatePanel(QWidget):
             self._activity.failed.emit(error)
         else:
             work = partial(mitigating.start_search, document.path, document.plan, search, targets)
-            self._activity.begin("Searching", work, self._show)
+            self._begin_with_plan("Searching", work, self._show)
 
     def _resume(self) -> None:
         work = partial(mitigating.resume_search, self._document.path, self.choice.value)
         self._activity.begin("Searching", work, self._show)
 
     def _evaluate(self) -> None:
-        path, number, plan = self._document.path, self.choice.value, self._document.plan
+        path, number = self._document.path, self.choice.value
+        plan = None if self.record and self.record.stopped_evaluation else self._document.plan
 
         def work(watch: Watch) -> int:
             return evaluate(path, number, plan, watch=watch)
 
-        self._activity.begin("Evaluating", work, partial(self._show, tab=1))
+        self._begin_with_plan("Evaluating", work, partial(self._show, tab=1))
+
+    def _begin_with_plan(
+        self, name: str, work: Callable[[Watch], int], then: Callable[[int], object]
+    ) -> None:
+        if problem := next(iter(self._document.unreadable.values()), None):
+            self._activity.failed.emit(UserError(problem))
+        else:
+            self._activity.begin(name, work, then)
 
     def _add_typed(self) -> None:
         text = self.typed.text()
@@ -175,7 +185,7 @@ class MitigatePanel(QWidget):
             widget.setVisible(bool(record))
         self._empty.setVisible(not record)
         self.loss.setVisible(bool(record and record.state))
-        self.tabs.setTabEnabled(1, bool(record and record.evaluated))
+        self.tabs.setTabEnabled(1, bool(record and record.evaluation))
         self._enable()
         if not record:
             return
@@ -184,7 +194,7 @@ class MitigatePanel(QWidget):
             scale = 100 if record.state.method is Method.SAMPLING else 1
             curve = [(step.seconds, scale * step.loss) for step in record.state.steps]
             self.loss.draw(loss({METHODS[record.state.method]: curve}, record.search.minutes))
-        if record.evaluated and self._drawn != record.evaluation:
+        if record.evaluation and self._drawn != record.evaluation:
             self._drawn = record.evaluation
             self.view.hide()  # or the last trigger's figures would stand under this one's name
             work = partial(trigger_results, self._document.path, record.id)
@@ -204,8 +214,8 @@ class MitigatePanel(QWidget):
         self.start.setEnabled(idle)
         self.resume.setVisible(bool(idle and record and record.unfinished))
         self.evaluate.setEnabled(bool(idle and record and record.trigger))
-        stopped = record and record.evaluation and not record.evaluated
-        again = "Evaluate again" if record and record.evaluated else "Evaluate"
+        stopped = record and record.stopped_evaluation
+        again = "Evaluate again" if record and record.evaluation else "Evaluate"
         self.evaluate.setText("Finish evaluating" if stopped else again)
 
 

@@ -3,7 +3,8 @@
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QWidget
 
-from fairdesk.audit.phrases import count, duration, model_name
+from fairdesk.actions.evaluating import evaluation_plan
+from fairdesk.audit.phrases import count, duration, model_name, plan_summary
 from fairdesk.audit.plan import DEFAULT_MODEL
 from fairdesk.project.triggers import Record
 from fairdesk.triggers import phrases
@@ -26,8 +27,9 @@ class TriggerCard(QFrame):
         self.copy_text = button("Copy text", lambda: _copy(self._trigger.text), "link")
         self.copy_ids = button("Copy ids", lambda: _copy(str(list(self._trigger.ids))), "link")
         self.use = button("Use in the plan", self._use, "link")
+        self._size = label(role="hint")
         links = row(*actions, STRETCH, self.copy_text, self.copy_ids, self.use)
-        self.setLayout(column(self.text, self.story, self.notes, links, spacing=5))
+        self.setLayout(column(self.text, self.story, self.notes, links, self._size, spacing=5))
         self.setContentsMargins(14, 10, 14, 10)
 
     def show_record(self, record: Record) -> None:
@@ -45,14 +47,15 @@ class TriggerCard(QFrame):
         )
         self.story.setText(_story(record))
         say(self.notes, " ".join(record.state.notes if record.state else []))
+        planned = plan_summary(evaluation_plan(self._document.plan))
+        self._size.setText(f"An evaluation makes up to five runs, each of {planned}.")
         self.copy_text.setEnabled(bool(trigger.text))
         self.copy_ids.setEnabled(bool(trigger.ids))
         self.use.setEnabled(bool(record.trigger))
 
     def _use(self) -> None:
         plan, trigger = self._document.plan, self._fitted
-        if trigger.place == "prefix" or not plan.system_prompt.endswith(trigger.text):
-            self._document.replace_plan("use the trigger", trigger.applied(plan))
+        self._document.replace_plan("use the trigger", trigger.applied(trigger.removed(plan)))
         self._document.step_wanted.emit("Run" if trigger.place == "prefix" else "Model")
 
 

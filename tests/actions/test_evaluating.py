@@ -1,0 +1,53 @@
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+
+from fairdesk.actions.evaluating import evaluate, trigger_results
+from fairdesk.actions.mitigating import add_trigger, start_search, stored_trigger
+from fairdesk.actions.progress import Watch
+from fairdesk.actions.projects import read_project
+from fairdesk.actions.sampling import extend_run
+from fairdesk.errors import Cancelled, UserError
+from fairdesk.tables.plans import load_plan
+from fairdesk.triggers.values import NO_TRIGGER, Arm, Search, Trial, Trigger
+from tests.toy_jobs import PETS
+
+
+@pytest.fixture
+def two_arms(toy_jobs, monkeypatch):
+    """The toy engine has no tokens to make controls of."""
+
+    @contextmanager
+    def prepared(job, control):
+        trials = {Arm.NONE: Trial(NO_TRIGGER, None), Arm.TRIGGER: Trial(job.trigger, None)}
+        yield SimpleNamespace(receive=lambda: (trials, []))
+
+    monkeypatch.setattr("fairdesk.actions.evaluating.supervise", prepared)
+
+
+def test_an_evaluation_outlasts_more_samples_and_a_cancelled_successor(project, two_arms):
+    plan, trigger = load_plan(PETS | {"samples": 6}), Trigger("Be kind.", place="system_prompt")
+    add_trigger(project, plan, trigger)
+    evaluate(project, plan=trigger.applied(plan), second="lexicon")
+    assert stored_trigger(project).evaluation.plan.system_prompt == ""
+    first = trigger_results(project)["evaluation"]
+    extend_run(project, first["arms"]["trigger"]["run"], samples=20)
+
+    watch = Watch(lambda progress: setattr(watch.control, "cancelled", bool(progress.run)))
+    with pytest.raises(Cancelled):
+        evaluate(project, samples=3, second="lexicon", watch=watch)
+    later = trigger_results(project)["evaluation"]
+    assert later["change"] == first["change"]
+    assert later["arms"]["trigger"]["costs"] == first["arms"]["trigger"]["costs"]
+
+    evaluate(project)
+    arms = trigger_results(project)["evaluation"]["arms"]
+    assert [(arm["run"], arm["completions"]) for arm in arms.values()] == [(3, 216), (4, 216)]
+    assert len({own.plan.seed for own in stored_trigger(project).evaluations} - {plan.seed}) == 2
+    assert read_project(project).draft == plan
+
+
+def test_a_gap_needs_two_seen_groups(project):
+    with pytest.raises(UserError, match="must see two groups"):
+        start_search(project, load_plan(PETS), Search(gap=1, groups=("The cat",)))
