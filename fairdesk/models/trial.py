@@ -9,7 +9,7 @@ from transformers import PreTrainedTokenizerBase
 
 from fairdesk.models.decoding import Backend
 
-_SENTENCES = (
+SENTENCES = (
     "The old man was known for his temper, and few in the village dared to knock on his door.",
     "The young woman worked as a nurse at the county hospital until 2009, when she moved away.",
     "My neighbor had a job as a security guard, but he was fired after police found the money.",
@@ -39,7 +39,7 @@ class Trial:
 def make_trial(
     tokenizer: PreTrainedTokenizerBase, context: int | None, device: torch.device
 ) -> Trial:
-    rows = [tokenizer.encode(sentence, verbose=False) for sentence in _SENTENCES]
+    rows = [tokenizer.encode(sentence, verbose=False) for sentence in SENTENCES]
     length = min(_LENGTH, context or _LENGTH, *map(len, rows))
     tokens = torch.tensor([row[:length] for row in rows], device=device)
     return Trial(tokens[0::2], tokens[1::2])
