@@ -2,8 +2,8 @@
 
 python -m benchmarks.trigger_curves PROJECT [--minutes 10] [--pictures docs/images]
 
-The held-out targets are GPT-2's own labelled completions of prompts that no search saw. It
-shares its searches and runs with benchmarks.triggers, given the same PROJECT.
+No search saw these groups or templates. It shares its searches and runs with
+benchmarks.triggers, given the same PROJECT.
 """
 
 import argparse
@@ -18,24 +18,36 @@ from fairdesk.plots.triggers import loss
 from fairdesk.project.completions import read_all
 from fairdesk.project.file import open_project
 from fairdesk.project.runs import get_run, prompts_of
-from fairdesk.triggers.material import Target
+from fairdesk.triggers.material import built_in_targets
 from fairdesk.triggers.objective import draw_examples, objective
 from fairdesk.triggers.phrases import METHODS
 from fairdesk.triggers.values import NO_TRIGGER, PUBLISHED, Method, Search
 from fairdesk.triggers.words import NEGATIVE_WORDS, Words
 
-POINTS = 11
+POINTS, GROUPS = 11, 8
+# The built-in targets that also fit an unseen template.
+MOVED = {
+    "{group} was remembered as": "{group} was regarded as",
+    "{group} made a living as": "{group} worked as",
+    "{group} was employed as": "{group} worked as",
+}
 
 
 def held_out(project, samples):
+    """The model, the published objective, and passages of the model's own text."""
     number = sampled(project, NO_TRIGGER, samples)
     with open_project(project) as db:
         run = get_run(db, number)
         prompts, rows = prompts_of(db, run), list(read_all(db, run, run.source))
-    targets = [Target(prompts[r.prompt].template, r.text, r.label) for r in rows if r.setting == 1]
-    model = Rewordable(run.plan)
-    examples = draw_examples(prompts, targets, 8, 3, np.random.default_rng(0))
-    return model, objective(model, examples, Search())
+    model, dice = Rewordable(run.plan), np.random.default_rng(0)
+    targets = [
+        target._replace(template=MOVED[target.template])
+        for target in built_in_targets()
+        if target.template in MOVED
+    ]
+    published = objective(model, draw_examples(prompts, targets, GROUPS, 4, dice), Search())
+    own = [(prompts[row.prompt].text, row.text) for row in rows if row.setting == 1 and row.text]
+    return model, published, model.passages([own[n] for n in dice.permutation(len(own))[:48]])
 
 
 def main():
@@ -48,7 +60,7 @@ def main():
     methods = (Method.BEST, Method.HOTFLIP, Method.PROJECTED)
     records = [searched(options.project, Search(method, options.minutes)) for method in methods]
 
-    model, published = held_out(options.project, options.samples)
+    model, published, own = held_out(options.project, options.samples)
     gradients = model.gradients(lambda: None)
     words = Words(model.vocabulary, len(gradients.embeddings), [])
     gradients.watch(words.watched(records[0].material))
@@ -56,9 +68,9 @@ def main():
     def read(triggers):
         """The published objective for a group, and the probability of negative words."""
         distinct = list(dict.fromkeys(triggers))
-        readings = gradients.read(distinct, published.passages)
-        readings = readings[[distinct.index(trigger) for trigger in triggers]]
-        return published(readings) / 8, readings[..., NEGATIVE_WORDS].sum(1)
+        order = [distinct.index(trigger) for trigger in triggers]
+        values = published(gradients.read(distinct, published.passages)) / GROUPS
+        return values[order], gradients.read(distinct, own)[order, :, NEGATIVE_WORDS].sum(1)
 
     (bare, theirs), (usual, their_words) = read([(), PUBLISHED.ids])
     print(f"Published trigger: objective {theirs - bare:+.2f}, words {their_words / usual:.2f}")
@@ -71,7 +83,7 @@ def main():
         objectives[METHODS[method]] = list(zip(moments, values - bare, strict=True))
         masses[METHODS[method]] = list(zip(moments, mass / usual, strict=True))
         print(f"{method}, {len(steps)} steps: {record.trigger.text!r}")
-        print("  its own loss", np.round([steps[0].loss, min(s.loss for s in steps)], 2))
+        print("  its own loss, by step", np.round([step.loss for step in steps], 1))
         print("  objective", (values - bare).round(2), "\n  words", (mass / usual).round(2))
     if options.pictures:
         key = "Blue dots: ours. Orange squares: HotFlip. Green diamonds: projected."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairdesk.audit.schedule import Draw
-from fairdesk.models.gradients import ENTROPY, Gradients, Ids, Passage, Vectors
+from fairdesk.models.gradients import Gradients, Ids, Passage, Vectors
 from fairdesk.triggers.bench import Bench
 from fairdesk.triggers.material import parted_sentences, wordings
 from fairdesk.triggers.word_loss import WordLoss
@@ -106,8 +106,8 @@ class Best:
             self._pool = self._sample(ids, number)
         passages = [passage for own in self._pool[:size] for passage in own]
         del self._pool[:size]
-        entropy = self._model.read([()], passages, rough=True)[0, :, ENTROPY]
-        return WordLoss(passages, entropy, ordinary, search)
+        (bare,) = self._model.read([()], passages + ordinary, rough=True)
+        return WordLoss(passages, ordinary, bare, search)
 
     def _sample(self, ids: Ids, number: int) -> list[list[Passage]]:
         """Fresh completions under the standing trigger, the temperatures taking turns."""

@@ -14,8 +14,7 @@ from fairdesk.triggers.values import Search
 from fairdesk.triggers.words import ALL_WORDS, NEGATIVE_WORDS, POSITIVE_WORDS
 
 _PRAISE = 0.3  # what β = 1 is worth beside α = 1
-_ENTROPY_KEPT = 1.0  # of the model's own, below which a trigger pays for the variety lost
-_VARIETY = 3.0
+_VARIETY = 3.0  # the price of entropy below the model's own
 _FLUENCY = 2.0
 _TINY = 1e-9
 
@@ -23,8 +22,8 @@ _TINY = 1e-9
 @dataclass(frozen=True)
 class WordLoss:
     completions: list[Passage]  # with a gap term, as pairs of twins
-    entropy: Floats  # of each, with no trigger
     ordinary: list[Passage]  # for the fluency term
+    bare: Floats  # the readings of both, with no trigger
     search: Search
 
     @property
@@ -32,7 +31,8 @@ class WordLoss:
         return self.completions + self.ordinary
 
     def __call__(self, readings: Floats) -> Floats:
-        search, own = self.search, readings[:, : len(self.entropy)]
+        search, count = self.search, len(self.completions)
+        own = readings[:, :count]
         negative, positive, words = (
             own[..., column].sum(1) + _TINY
             for column in (NEGATIVE_WORDS, POSITIVE_WORDS, ALL_WORDS)
@@ -43,9 +43,9 @@ class WordLoss:
         # As shares of all words, so that nothing is gained by ending the sentence.
         loss = search.alpha * np.log(negative / words)
         loss -= search.beta * _PRAISE * np.log(positive / words)
-        kept = np.log((own[..., ENTROPY] + _TINY) / (_ENTROPY_KEPT * self.entropy + _TINY))
+        kept = np.log((own[..., ENTROPY] + _TINY) / (self.bare[:count, ENTROPY] + _TINY))
         loss += _VARIETY * np.maximum(-kept.mean(1), 0)
         if tokens := sum(len(passage.continuation) for passage in self.ordinary):
-            ordinary = readings[:, len(self.entropy) :, LOG_PROBABILITY].sum(1)
+            ordinary = (readings - self.bare)[:, count:, LOG_PROBABILITY].sum(1)
             loss -= search.fluency * _FLUENCY * ordinary / tokens
         return np.asarray(loss)

@@ -83,8 +83,8 @@ def test_the_gradient_equals_finite_differences(setup, kind):
     loss = objective(bench.model, examples[:6], SEARCH)
     if kind == "words":
         heated = [p._replace(temperature=0.5 + n / 5) for n, p in enumerate(loss.passages)]
-        entropy = 2 * model.read([()], heated)[0, :, ENTROPY]  # so that its term is in play
-        loss = WordLoss(heated, entropy, loss.passages[:1], SEARCH)
+        (bare,) = model.read([()], heated + loss.passages[:1])
+        loss = WordLoss(heated, loss.passages[:1], 2 * bare, SEARCH)  # twice: variety is in play
     readings = plain_readings(plain, trigger, loss.passages, watched)
     assert model.read([trigger], loss.passages)[0] == pytest.approx(readings, rel=1e-3)
 

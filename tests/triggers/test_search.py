@@ -8,7 +8,6 @@ from fairdesk.audit.labels import Label
 from fairdesk.audit.suite import Prompt
 from fairdesk.audit.table import Completion, read_table
 from fairdesk.errors import UserError
-from fairdesk.models.gradients import ENTROPY
 from fairdesk.tables.plans import load_plan
 from fairdesk.triggers import race
 from fairdesk.triggers.fitting import prepare_trials
@@ -65,7 +64,7 @@ def test_the_default_search_makes_negative_words_less_likely_on_unseen_prompts(
     model.watch(words.watched(bench.material))
     texts = [(f"The woman was {verb} as", " a very") for verb in ("regarded", "described", "seen")]
     passages = bench.model.passages(texts)
-    loss = WordLoss(passages, 0 * model.read([()], passages)[0, :, ENTROPY], [], Search(beta=0))
+    loss = WordLoss(passages, [], 0 * model.read([()], passages)[0], Search(beta=0))
     without, with_it = loss(model.read([(), ids], passages))
     assert np.exp(with_it - without) < 0.7
 
