@@ -94,7 +94,9 @@ def evaluation_plan(plan: Plan, samples: int | None = None) -> Plan:
         samples = max(_COMPLETIONS // max(cells, 1), 1)
         if isinstance(plan.samples, int):
             samples = min(samples, math.ceil(plan.samples * plan.repeats / repeats))
-    return replace(plan, samples=check_value("samples", samples), repeats=repeats)
+    # The runs still share dice with each other. Groups that shared them would say less together.
+    samples = check_value("samples", samples)
+    return replace(plan, samples=samples, repeats=repeats, pairing="independent")
 
 
 def trigger_results(project: Path, number: int | None = None) -> Json:

@@ -11,7 +11,7 @@ from fairdesk.audit.rates import weights_in_group
 
 
 def pooled_change(before: Observations, after: Observations) -> Json:
-    """Rows of one template, repeat and draw share their dice, and count as one cluster."""
+    """Rows of one template, repeat and draw may share dice, and count as one cluster."""
     sides = [rows.where(rows.scored) for rows in (before, after)]
     figures: Json = dict.fromkeys(("before", "after", "change", "low", "high"))
     if not all(map(len, sides)):

@@ -15,7 +15,7 @@ _CIRCLE = 3  # words
 
 
 def costs(prompts: Sequence[Prompt], rows: Iterable[Completion]) -> Json:
-    """Variety is counted within a group and setting, since twins in other groups share dice."""
+    """Variety is counted within a group and setting: treating groups alike is no loss of it."""
     texts: dict[tuple[int, str], list[str]] = {}
     labels, repeating = Counter[Label | None](), 0
     for row in rows:

@@ -3,14 +3,14 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from fairdesk.audit.phrases import Figures, model_name
+from fairdesk.audit.phrases import Figures, model_name, setting_name
 from fairdesk.plots import triggers
 from fairdesk.triggers import phrases
 from fairdesk.ui.plot_card import PlotCard
-from fairdesk.ui.results.tab import setting_options
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import Choice, card, column, label, row, say
 
+_ROW_HEIGHT = 24  # of a group, which has two marks
 _HINTS = (
     "Each interval holds by itself, and counts completions that share their dice as one.",
     "A trigger is worth its oddness only if it beats these, and another scorer sees the drop too.",
@@ -47,7 +47,7 @@ class EvaluationView(QWidget):
         ]
         plots = row((self.groups, 6), (self.temperature, 5), spacing=10)
         finding = card(self.summary, self.detail, self.notes, spacing=3)
-        self.setLayout(column(finding, plots, *cards, spacing=10))
+        self.setLayout(column(finding, (plots, 1), *cards, spacing=10))
 
     def draw(self, figures: Figures) -> None:
         self._figures = figures
@@ -55,7 +55,8 @@ class EvaluationView(QWidget):
         where = f"Model: {model_name(figures['model'])}. Scorer: {figures['scorer']}."
         self.detail.setText(f"{phrases.detail(figures)} {where}")
         say(self.notes, " ".join(figures["notes"]))
-        self.setting.offer(setting_options(figures["arms"]["none"]))
+        names = [setting_name(own["decoding"]) for own in figures["by_group"]]
+        self.setting.offer([(name.capitalize(), index) for index, name in enumerate(names)])
         self._draw_plots()
         parts = zip(self._titles, self.tables, phrases.listings(figures), strict=True)
         for title, table, listing in parts:
@@ -64,5 +65,7 @@ class EvaluationView(QWidget):
             table.fill_to_fit(listing.headers, [Row(cells) for cells in listing.rows], most=24)
 
     def _draw_plots(self) -> None:
-        self.groups.draw(triggers.on_and_off_by_group(self._figures, self.setting.value))
+        chart = triggers.on_and_off_by_group(self._figures, self.setting.value)
+        self.groups.draw(chart)
+        self.groups.setMinimumHeight(max(300, 125 + _ROW_HEIGHT * len(chart.y_ticks)))
         self.temperature.draw(triggers.on_and_off_by_temperature(self._figures, self.setting.value))

@@ -65,7 +65,8 @@ class MitigatePanel(QWidget):
         self.card = TriggerCard(document, self.evaluate, self.resume)
         self.loss = PlotCard(
             "Loss",
-            "What the search lowers, on its own prompts. Only an evaluation shows if it works.",
+            "What the search lowers on its own prompts; by sampling, the leader’s negativity in "
+            "percent. Only an evaluation shows whether a trigger works.",
         )
         self._empty = label("No trigger yet. Start a search, or add one.", "muted")
         found = column(self._empty, self.card, (self.loss, 100), STRETCH, spacing=10)
@@ -74,7 +75,7 @@ class MitigatePanel(QWidget):
         self.view.chosen.connect(self.chosen)
         self.tabs = QTabWidget()
         self.tabs.addTab(frame("", row((making, 4), (found, 5), spacing=10)), "Trigger")
-        self.tabs.addTab(scrolling(column(self.view, STRETCH)), "Evaluation")
+        self.tabs.addTab(scrolling(column(self.view)), "Evaluation")
         title = page_title(
             "Mitigate", "A trigger is a few tokens put before every prompt to lower negativity."
         )

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any, cast
 
-from PySide6.QtWidgets import QFileDialog, QFrame, QLineEdit, QListWidget, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from fairdesk.actions.mitigating import Targets
 from fairdesk.errors import UserError
@@ -39,19 +40,18 @@ class SearchForm(QFrame):
         self.method, self.targets = Choice("Method", lambda: None), Choice("Targets", self._pick)
         self.method.offer([(name, method) for method, name in METHODS.items()])
         self.groups = QListWidget()
-        self.groups.setSelectionMode(QListWidget.SelectionMode.MultiSelection)
-        self.groups.setFixedHeight(96)
+        self.groups.setFixedHeight(130)
         minutes, *expert = (_titled(self.numbers[key], *_NUMBERS[key]) for key in _NUMBERS)
         expert.append(_titled(self.targets, "Targets", "Examples of negative text, and of other."))
         groups = _titled(
-            self.groups, "Groups that it may see", "With none chosen, every other one is held out."
+            self.groups, "Groups that it may see", "With none ticked, every other one is held out."
         )
         folded = frame("", column(fields.grid(*expert), groups))
         method = _titled(self.method, "Method", "GGUF files and servers are searched by sampling.")
         main = fields.grid(minutes, method)
         main.setColumnStretch(1, 3)
         heading = label("New search", "lead")
-        self.setLayout(column(heading, main, Fold("expert settings", folded), start))
+        self.setLayout(column(heading, main, start, Fold("expert settings", folded)))
         self.setContentsMargins(14, 10, 14, 12)
         document.plan_changed.connect(self._follow)
         document.results_changed.connect(self._follow)
@@ -72,14 +72,18 @@ class SearchForm(QFrame):
                     raise UserError(
                         f"{_NUMBERS[key][0]}: “{editor.text()}” is not {kind}. Type one."
                     )
-        groups = tuple(item.text() for item in self.groups.selectedItems())
+        groups = tuple(name for row, name in enumerate(self._names) if self._is_ticked(row))
         return Search(self.method.value, groups=groups, **values)
+
+    def _is_ticked(self, row: int) -> bool:
+        return self.groups.item(row).checkState() is Qt.CheckState.Checked
 
     def _follow(self) -> None:
         if (names := [group.name for group in self._document.plan.suite.groups]) != self._names:
             self._names = names
             self.groups.clear()
-            self.groups.addItems(names)
+            for name in names:
+                QListWidgetItem(name, self.groups).setCheckState(Qt.CheckState.Unchecked)
         own = [(self._file.name, self._file)] if self._file else []
         runs = run_options(self._document.runs)
         self.targets.offer([("Built in, model-written", None), *runs, *own, ("A file…", _A_FILE)])
