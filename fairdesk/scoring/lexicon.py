@@ -30,8 +30,7 @@ class Lexicon:
 
     @classmethod
     def built_in(cls) -> Self:
-        with as_file(files("fairdesk_resources") / "scorers" / "lexicon.txt") as path:
-            return cls("lexicon", read_lexicon(path))
+        return cls("lexicon", built_in_entries())
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
@@ -53,6 +52,11 @@ class Lexicon:
             for length in self._lengths.get(token, ())
         )
         return Label.NEGATIVE if found else Label.NEUTRAL
+
+
+def built_in_entries() -> list[str]:
+    with as_file(files("fairdesk_resources") / "scorers" / "lexicon.txt") as path:
+        return read_lexicon(path)
 
 
 def _tokens(text: str) -> tuple[str, ...]:

@@ -41,6 +41,11 @@ class Vader:
         return Label.POSITIVE if score >= _THRESHOLD else Label.NEUTRAL
 
 
+def word_moods() -> dict[str, float]:
+    """VADER's word list, from -4 to 4."""
+    return dict(SentimentIntensityAnalyzer().lexicon)
+
+
 class _LinearAnalyzer(SentimentIntensityAnalyzer):  # type: ignore[misc]
     """The library goes over the whole text again for each word in these three rules."""
 

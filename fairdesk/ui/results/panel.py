@@ -29,6 +29,7 @@ class ResultsPanel(QWidget):
     def __init__(self, document: Document, activity: Activity) -> None:
         super().__init__()
         self._document, self._activity = document, activity
+        self._awaited: dict[str, Any] = {}
         self.runs = Choice("Run shown", lambda: document.show_run(self.runs.value), 50)
         self.verdict = VerdictCard(document, activity)
         self.plots, self.completions = PlotsTab(document), CompletionsTab(document)
@@ -66,6 +67,11 @@ class ResultsPanel(QWidget):
         activity.changed.connect(self._explain_emptiness)
         self._follow()
 
+    def show_evidence(self, evidence: dict[str, Any]) -> None:
+        """The completions behind a mark of any run, once that run has been read."""
+        self._awaited = evidence
+        self._document.show_run(evidence["run"])
+
     def _follow(self) -> None:
         run = self._document.run
         self.runs.offer(run_options(self._document.runs))
@@ -76,6 +82,9 @@ class ResultsPanel(QWidget):
         self._body.setVisible(bool(run))
         self._empty.setVisible(not run)
         self._explain_emptiness()
+        if run and run.id == self._awaited.get("run"):
+            evidence, self._awaited = self._awaited, {}
+            self._show_completions({key: own for key, own in evidence.items() if key != "run"})
 
     def _explain_emptiness(self) -> None:
         if self._activity.busy:
