@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from fairdesk.actions.progress import Progress, Stage
 
-_UNITS = {Stage.DOWNLOADING: "B", Stage.SEARCHING: " s"}
+_UNITS = {Stage.DOWNLOADING: "B", Stage.SEARCHING: " s", Stage.MEASURING: " items"}
 
 
 class Bar:

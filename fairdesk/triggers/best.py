@@ -113,10 +113,11 @@ class Best:
         """Fresh completions under the standing trigger, the temperatures taking turns."""
         bench, dice = self._bench, self._bench.dice(number, 2)
         size = _STEPS_A_SAMPLE * (_WEEDING + _CHOOSING)
-        draws = [
-            Draw(int(dice.integers(len(bench.prompts))), n % len(bench.settings), number, n)
-            for n in range(size)
-        ]
+        # A begun answer has its trigger after the prompt's own request, so only completions of
+        # one prompt can share the work on it.
+        alike = _WEEDING if bench.model.identity.chat == "continue" else 1
+        chosen = dice.integers(len(bench.prompts), size=size).repeat(alike).tolist()
+        draws = [Draw(chosen[n], n % len(bench.settings), number, n) for n in range(size)]
         longest = _ANSWER_TOKENS if bench.model.identity.chat == "request" else _TOKENS
         pool = []
         for row in bench.sample(self._words.trigger(ids), draws, longest):
