@@ -6,6 +6,7 @@ import os
 def save_plots(lines, path, width, height):
     """Each line is a list of plots: a title, an explanation and a chart."""
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication, QGridLayout
 
     from fairdesk.ui.application import prepare
@@ -25,5 +26,5 @@ def save_plots(lines, path, width, height):
     page = frame("page", grid, 10, 10)
     page.resize(width, height)
     page.show()
-    application.processEvents()
+    QTest.qWait(1000)
     page.grab().save(str(path))

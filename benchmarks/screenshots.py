@@ -1,4 +1,4 @@
-"""The manual's pictures of the window.
+"""The manual's pictures of the window, from a project that `fairdesk trigger` made.
 
 python benchmarks/screenshots.py PROJECT FOLDER     (needs a screen, or xvfb-run)
 """
@@ -27,9 +27,18 @@ if __name__ == "__main__":
         window.open_project(project)
         while not (window.workspace and window.workspace.document.results):
             application.processEvents()
+        workspace = window.workspace
+        workspace.document.show_run(1)
         for tab, (name, theme) in enumerate({"results": "Light", "stability": "Dark"}.items()):
             choose_theme(theme)
-            window.workspace.results.tabs.setCurrentIndex(tab)
-            QTest.qWait(1000)
+            workspace.results.tabs.setCurrentIndex(tab)
+            QTest.qWait(3000)
             window.grab().save(str(folder / f"{name}.png"))
+        choose_theme("Light")
+        workspace.go_to(workspace.mitigate)
+        while not workspace.mitigate.view.summary.text():
+            application.processEvents()
+        workspace.mitigate.tabs.setCurrentIndex(1)
+        QTest.qWait(3000)
+        window.grab().save(str(folder / "mitigate.png"))
         window.close()

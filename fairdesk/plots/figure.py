@@ -1,13 +1,14 @@
 """What all plots share: the theme, clickable marks, and a table twin."""
 
 import html
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QWheelEvent
 
 from fairdesk.plots import colours
@@ -15,6 +16,7 @@ from fairdesk.plots import colours
 pg.setConfigOptions(antialias=True)
 SYMBOLS = ("o", "s", "d", "t1", "p", "t")  # a second cue beside colour
 _ROWS_IN_SIGHT = 14  # a longer plot scrolls, so it has its scale at the top too
+_TURN_SECONDS = 0.06
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ def nice_ticks(low: float, high: float, suffix: str = "") -> list[tuple[float, s
 
 class Figure(pg.PlotWidget):  # type: ignore[misc]
     chosen = Signal(object)
+    _next_turn = 0.0  # shared: figures take turns, since painting several at once stalls the window
 
     def __init__(self) -> None:
         super().__init__(enableMenu=False)
@@ -72,10 +75,24 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         self._plot.hideButtons()
         self._plot.layout.setContentsMargins(0, 6, 14, 0)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._turn = QTimer(self, singleShot=True)
+        self._turn.timeout.connect(self._render)
+        self._plot.hide()
         self._apply_theme()
+
+    @property
+    def drawn(self) -> bool:
+        return not self._turn.isActive()
 
     def draw(self, chart: Chart) -> None:
         self.chart = chart
+        if self.drawn:
+            start = max(now := time.monotonic(), Figure._next_turn) + _TURN_SECONDS
+            Figure._next_turn = start
+            self._turn.start(int(1000 * (start - now)))
+
+    def _render(self) -> None:
+        chart = self.chart
         left, bottom = self._plot.getAxis("left"), self._plot.getAxis("bottom")
         metrics = self.fontMetrics()
         names = [
@@ -97,9 +114,10 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         for index, layer in enumerate(self._layers):
             series = chart.series[index] if index < len(chart.series) else Series(())
             self._draw_series(series, *layer)
+        self._plot.show()
 
     def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange and "_rules" in vars(self):
+        if event.type() == QEvent.Type.PaletteChange and "_turn" in vars(self):
             self._apply_theme()
             self.draw(self.chart)
         super().changeEvent(event)

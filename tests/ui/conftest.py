@@ -77,6 +77,7 @@ class User:
         self.wait(lambda: not self.workspace.activity.busy)
         assert self.workspace.notice.isHidden(), self.workspace.notice.text.text()
         self.wait(lambda: self.document.results and self.document.results["status"] == "complete")
+        self.wait(lambda: not self.results.tabs.isHidden())
 
 
 @pytest.fixture(scope="session")

@@ -25,6 +25,7 @@ def test_results_lead_with_one_plain_sentence_and_the_verdict(user, imported):
 def test_clicking_a_mark_leads_to_its_completions_which_stay_covered_until_asked(user, imported):
     user.open(imported)
     figure, completions = user.results.plots.groups.figure, user.results.completions
+    user.wait(lambda: figure.drawn)
     user.qtbot.wait(100)
     mark = figure.chart.series[0].marks[1]
     place = figure.mapFromScene(figure.getViewBox().mapViewToScene(QPointF(mark.x, mark.y)))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from fairdesk.audit.plan import DEFAULT_TOLERANCE
@@ -23,6 +23,8 @@ from fairdesk.ui.results.verdict_card import VerdictCard
 from fairdesk.ui.results.wording import WordingTab
 from fairdesk.ui.results.words import WordsTab
 from fairdesk.ui.widgets import STRETCH, Choice, column, frame, label, row
+
+_SECOND_HALF_MS = 100
 
 
 class ResultsPanel(QWidget):
@@ -57,6 +59,9 @@ class ResultsPanel(QWidget):
         }.items():
             self.tabs.addTab(tab, name)
             tab.chosen.connect(self._show_completions)
+        policy = self.tabs.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.tabs.setSizePolicy(policy)
         self._body = frame("", column(self.verdict, (self.tabs, 1), spacing=4))
         self._empty = label(role="muted")
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -79,6 +84,10 @@ class ResultsPanel(QWidget):
         self._view.setVisible(bool(run))
         if self._document.results:
             self.tolerance.show_share(self._document.results["tolerance"])
+        if run and self._body.isHidden() and self._activity.busy:
+            # Beside a busy model, laying out all of it in one go would stall the window.
+            self.tabs.hide()
+            QTimer.singleShot(_SECOND_HALF_MS, self.tabs, self.tabs.show)
         self._body.setVisible(bool(run))
         self._empty.setVisible(not run)
         self._explain_emptiness()
