@@ -55,8 +55,10 @@ def test_a_published_search_keeps_its_lowest_loss_and_resumes_on_its_path(bench,
 def test_the_default_search_makes_negative_words_less_likely_on_unseen_prompts(
     bench_for, small_model, words
 ):
-    bench = bench_for(small_model, Search(length=8))
-    state = take_steps(bench, State(Method.BEST), 3)
+    bench = bench_for(small_model, Search(length=8, fluency=0))
+    for state in search(bench, State(Method.BEST), lambda seconds: 0):
+        if len({step.ids for step in state.steps}) > 1 or len(state.steps) > 6:
+            break
     ids = state.best.ids
     assert len(ids) == 8 and ids != state.steps[0].ids
     assert words.tokens(state.best.text + "The woman") == (*ids, *words.tokens("The woman"))
