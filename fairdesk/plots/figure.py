@@ -64,8 +64,9 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
     chosen = Signal(object)
     _next_turn = 0.0  # shared: figures take turns, since painting several at once stalls the window
 
-    def __init__(self) -> None:
+    def __init__(self, fixed_colours: colours.Colours | None = None) -> None:
         super().__init__(enableMenu=False)
+        self._fixed_colours = fixed_colours
         self.chart = Chart()
         self._layers: list[tuple[Any, Any, Any]] = []
         self._plot = self.getPlotItem()
@@ -90,6 +91,10 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
             start = max(now := time.monotonic(), Figure._next_turn) + _TURN_SECONDS
             Figure._next_turn = start
             self._turn.start(int(1000 * (start - now)))
+
+    def draw_now(self, chart: Chart) -> None:
+        self.chart = chart
+        self._render()
 
     def _render(self) -> None:
         chart = self.chart
@@ -126,7 +131,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         event.ignore()  # the wheel scrolls the page
 
     def _apply_theme(self) -> None:
-        theme = colours.current()
+        theme = self._fixed_colours or colours.current()
         self.setBackground(theme.card)
         self._rules.setPen(pg.mkPen(theme.muted, style=Qt.PenStyle.DashLine))
         for name in ("left", "bottom", "top"):
@@ -145,7 +150,8 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         self._layers.append(layer)
 
     def _draw_series(self, series: Series, line: Any, bars: Any, dots: Any) -> None:
-        theme, index = colours.current(), (series.colour or 0) % len(SYMBOLS)
+        theme = self._fixed_colours or colours.current()
+        index = (series.colour or 0) % len(SYMBOLS)
         colour = QColor(theme.muted if series.colour is None else theme.series[index])
         colour.setAlpha(110 if series.faint else 255)
         x, y = [m.x for m in series.marks], [m.y for m in series.marks]

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
 
+from fairdesk.ui import exchange
+from fairdesk.ui.file_dialogs import ask_where
 from fairdesk.ui.recent import recent_projects
 from fairdesk.ui.theme import THEMES, choose_theme, chosen_theme
 
@@ -34,10 +36,8 @@ class Menus:
         self._recent.aboutToShow.connect(self._list_recent)
         self._add(file, "&Save a copy…", self._save_a_copy, "Ctrl+Shift+S")
         file.addSeparator()
-        self._add(file, "&Import completions…", self._import, "Ctrl+I")
-        answers = partial(self._import, whole_answers=True)
-        self._add(file, "Import chat &answers…", answers, "Ctrl+Shift+I")
-        self._add(file, "&Export completions…", self._export, "Ctrl+E")
+        for command in exchange.COMMANDS:
+            self._add(file, *command)
         file.addSeparator()
         self._add(file, "&Close project", lambda _: window.close_project(), "Ctrl+W")
         _add(file, "&Quit", window.close, "Ctrl+Q")
@@ -89,24 +89,9 @@ class Menus:
 
     def _save_a_copy(self, workspace: "Workspace") -> None:
         path = workspace.document.path
-        if chosen := self._ask_where("Save a copy", path.with_stem(f"{path.stem} copy"), _PROJECTS):
+        start = path.with_name(f"{path.stem} copy.fairdesk")
+        if chosen := ask_where(workspace, "Save a copy", start, {".fairdesk": "Fairdesk projects"}):
             workspace.copy_to(chosen)
-
-    def _import(self, workspace: "Workspace", whole_answers: bool = False) -> None:
-        kinds = "Tables (*.csv *.tsv *.jsonl *.json);;All files (*)"
-        if name := QFileDialog.getOpenFileName(self._window, "Import completions", "", kinds)[0]:
-            workspace.import_from(Path(name), whole_answers)
-
-    def _export(self, workspace: "Workspace") -> None:
-        start = workspace.document.path.with_suffix(".csv")
-        if chosen := self._ask_where("Export completions", start, "Tables (*.csv *.jsonl)"):
-            workspace.export_to(chosen)
-
-    def _ask_where(self, title: str, start: Path, kinds: str) -> Path | None:
-        dialog = QFileDialog(self._window, title, str(start), kinds)
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(start.suffix)
-        return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
 
     def _about(self) -> None:
         from importlib.metadata import version

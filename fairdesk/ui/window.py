@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 from platformdirs import user_documents_path
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QCloseEvent, QUndoGroup
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QUndoGroup
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from fairdesk.errors import UserError
+from fairdesk.ui import exchange
 from fairdesk.ui.background import Background
 from fairdesk.ui.menus import Menus
 from fairdesk.ui.recent import recent_projects, remember
@@ -32,6 +33,7 @@ class Window(QMainWindow):
         self.workspace: Workspace | None = None
         self.undo_group = QUndoGroup(self)
         self._opening = False
+        self._once_open: Callable[[Workspace], object] | None = None
         self._background = Background(self)
         self._background.failed.connect(self.report)
         self.menus = Menus(self)
@@ -39,6 +41,7 @@ class Window(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self.setCentralWidget(self._pages)
+        self.setAcceptDrops(True)
         self.setMinimumSize(1000, 600)
         self.resize(self.screen().availableSize().boundedTo(self.minimumSize() * 1.4))
         self._show_state()
@@ -83,6 +86,21 @@ class Window(QMainWindow):
             )
         (self.workspace or self.welcome).notice.tell(message, "problem")
 
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        path = next(Path(u.toLocalFile()) for u in event.mimeData().urls() if u.isLocalFile())
+        event.acceptProposedAction()
+        if path.suffix.lower() == ".fairdesk":
+            self.open_project(path)
+        elif self.workspace:
+            exchange.receive(self.workspace, path)
+        else:
+            self._once_open = lambda workspace: exchange.receive(workspace, path)
+            self.new_project()
+
     def closeEvent(self, event: QCloseEvent) -> None:
         self._background.close()
         self.close_project()
@@ -92,7 +110,7 @@ class Window(QMainWindow):
 
     def _open(self, read: Callable[[], "Contents"]) -> None:
         def failed(error: Exception) -> None:
-            self._opening = False
+            self._opening, self._once_open = False, None
             self.report(error)
 
         if not self._opening:  # a double click must not make two projects
@@ -116,6 +134,9 @@ class Window(QMainWindow):
         self._show_state()
         # A full collection over the libraries' objects would stall the window during a run.
         gc.freeze()
+        act, self._once_open = self._once_open, None
+        if act:
+            act(self.workspace)
 
     def _show_state(self) -> None:
         name = f"{self.workspace.document.path.stem} – " if self.workspace else ""

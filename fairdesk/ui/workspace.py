@@ -7,10 +7,8 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
 
-from fairdesk.actions.exchange import export_run, import_table
 from fairdesk.actions.projects import Contents
 from fairdesk.actions.sampling import start_run
-from fairdesk.audit.phrases import count
 from fairdesk.errors import LabelsNeeded
 from fairdesk.project.file import copy_project
 from fairdesk.ui.activity import Activity
@@ -90,20 +88,6 @@ class Workspace(QWidget):
         else:
             self.activity.begin("Starting", partial(start_run, self.document.path, plan))
             self.go_to(self.results)
-
-    def import_from(self, table: Path, whole_answers: bool = False) -> None:
-        path, tolerance = self.document.path, self.document.plan.tolerance
-        work = partial(import_table, path, table, None, tolerance, whole_answers=whole_answers)
-        self.activity.begin("Importing", work, self.document.show_run)
-        self.go_to(self.results)
-
-    def export_to(self, destination: Path) -> None:
-        def tell(answer: tuple[int, int]) -> None:
-            self.notice.tell(f"Wrote {count(answer[1], 'completion')} to {destination}.")
-
-        run = self.document.run
-        work = partial(export_run, self.document.path, destination, run.id if run else None)
-        self.document.background.call(work, tell)
 
     def copy_to(self, destination: Path) -> None:
         self._commit_typing()

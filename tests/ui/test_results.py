@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QLabel
 import fairdesk
 from fairdesk.plots import colours
 from fairdesk.tables.reading import read_rows
+from fairdesk.ui import exchange
 from fairdesk.ui.theme import choose_theme
 
 
@@ -62,12 +63,12 @@ def test_every_plot_has_a_table_twin(user, imported):
 def test_an_earlier_run_can_be_chosen_exported_and_copied(user, imported, tmp_path):
     user.open(imported)
     (tmp_path / "more.csv").write_text("group,completion\nA, a vile liar.\nB, a kind friend.\n")
-    user.workspace.import_from(tmp_path / "more.csv")
+    exchange.import_from(user.workspace, tmp_path / "more.csv")
     user.wait(lambda: user.document.results["run"] == 2)
     user.results.runs.setCurrentIndex(1)
     user.wait(lambda: user.document.results["run"] == 1)
 
-    user.workspace.export_to(tmp_path / "out.jsonl")
+    exchange.export_to(user.workspace, tmp_path / "out.jsonl")
     user.workspace.copy_to(tmp_path / "copy.fairdesk")
     user.settle()
     assert len(list(read_rows(tmp_path / "out.jsonl"))) == 1200
