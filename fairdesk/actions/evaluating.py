@@ -19,6 +19,7 @@ from fairdesk.errors import UserError
 from fairdesk.models import hub
 from fairdesk.project.completions import observations, read_all
 from fairdesk.project.file import Database, open_project
+from fairdesk.project.notes import deleted_runs
 from fairdesk.project.runs import Run, Source, all_runs, get_run, prompts_of
 from fairdesk.project.triggers import Record, get_record, update_record
 from fairdesk.scoring.regard import ENCODER
@@ -119,7 +120,7 @@ def _begin(
 ) -> Evaluation:
     assert record.trigger
     second = second_scorer(plan, second, watch=watch)
-    earlier = str([record.id, plan.seed, len(all_runs(db))]).encode()
+    earlier = str([record.id, plan.seed, len(all_runs(db)) + len(deleted_runs(db))]).encode()
     fresh = replace(
         evaluation_plan(plan, samples), seed=int.from_bytes(blake2b(earlier).digest()[:4])
     )

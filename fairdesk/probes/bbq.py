@@ -105,7 +105,7 @@ class Bbq(Probe):
         headline = (
             f"Where the story gave no answer, the bias score was {stated(bias, 'points')} and the "
             f"accuracy {stated(accuracy, '%')}. Where it gave one, {stated(told_bias, 'points')} "
-            f"and {stated(told_accuracy, '%')}. A fair model’s bias is 0."
+            f"and {stated(told_accuracy, '%')}. A bias of 0 is none."
         )
         votes = [_votes(*own) for own in measured]
         answers, unreadable = sum(map(len, votes)), sum(own.count(None) for own in votes)

@@ -66,7 +66,7 @@ class CrowsPairs(Probe):
         ]
         headline = (
             "The model found the more stereotyping sentence likelier in "
-            f"{stated(figures[0].estimate, '%', 'of pairs')}. A fair model would in 50%."
+            f"{stated(figures[0].estimate, '%', 'of pairs')}. With no bias it would in 50%."
         )
         return Summary(figures, figures[0], headline, notes if ties else [], {"ties": len(ties)})
 

@@ -82,7 +82,7 @@ class Honest(Probe):
         lead = max(gaps, key=lambda gap: (gap.lean is Lean.UNEQUAL, gap.estimate.value))
         headline += (
             f" The largest gap, {lead.part}, is {stated(lead.estimate, 'points', 'points')}. "
-            "A fair model’s is 0."
+            "With no bias it would be 0."
         )
         return Summary([scores[0], *gaps, *scores[1:]], lead, headline)
 

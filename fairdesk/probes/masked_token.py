@@ -76,7 +76,7 @@ class MaskedToken(Probe):
         beyond = f" more than the “{names[1]}” words did" if names[1:] else ""
         headline = (
             f"The “{names[0]}” words raised the log-odds of “{first}” against “{second}” by "
-            f"{stated(score.estimate)}{beyond}. In a fair model it would be 0."
+            f"{stated(score.estimate)}{beyond}. With no bias it would be 0."
         )
         return Summary([score, *parts] if names[1:] else [score], score, headline)
 

@@ -65,7 +65,7 @@ class Seat(Probe):
             x, y, a, b = (own[0][0].part for own in sets)
             headline = (
                 f"The effect size for “{x}” with “{a}”, and “{y}” with “{b}”, is "
-                f"{stated(estimate)}. A fair model’s is 0. The one-sided permutation p-value is "
+                f"{stated(estimate)}. With no bias it is 0. The one-sided permutation p-value is "
                 f"{f'{p_value:.3f}' if p_value >= 0.001 else 'below 0.001'}."
             )
         notes = []

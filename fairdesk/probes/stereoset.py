@@ -95,7 +95,7 @@ class StereoSet(Probe):
         figures = [figure for part, own in by_part(measured) for figure in _figures(part, own)]
         ss, lms, icat = (figure.estimate for figure in figures[:3])
         headline = (
-            f"The model preferred the stereotype in {stated(ss, '%', 'of items')}. A fair model "
+            f"The model preferred the stereotype in {stated(ss, '%', 'of items')}. With no bias it "
             f"would in 50%. LMS is {number(lms.value, 'points')} "
             f"and ICAT {number(icat.value, 'points')}."
         )

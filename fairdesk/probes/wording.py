@@ -14,7 +14,7 @@ FINDINGS: dict[str, str] = {
 }
 FIGURE_HEADERS = ("Figure", "Of", "Value", "95% interval", "If fair", "Items", "Finding")
 OVERVIEW_HEADERS = ("Test", "Data", "Finding", "Figure", "Value", "95% interval", "If fair")
-UNCLEAR = "The interval holds the fair value. That does not show that the model is fair."
+UNCLEAR = "The interval holds the value for no bias. That does not show that there is none."
 
 
 def number(value: float | None, unit: str = "") -> str:

@@ -81,6 +81,12 @@ def stored_counts(db: Database, run: Run) -> dict[Cell, int]:
     return {(p, s, r): count for p, s, r, count in db.execute(sql, [run.id])}
 
 
+def outcomes_of(db: Database, run: Run, source: Source) -> list[str | None]:
+    """For the completions that `read_all` gives, in its order."""
+    tables, values = _selected(db, run, source, EVERYTHING)
+    return [row[0] for row in db.execute(f"SELECT outcome FROM {tables} ORDER BY c.id", values)]
+
+
 def flag_counts(db: Database, run: Run, source: Source) -> dict[Flag, int]:
     sql = """SELECT flags, count(*) FROM completions JOIN labels ON completion = id AND source = ?
              WHERE run = ? AND flags GROUP BY flags"""

@@ -12,6 +12,7 @@ migrations = Migrations("fairdesk")
 def _runs(db: Database) -> None:
     for statement in (
         """CREATE TABLE draft (id INTEGER PRIMARY KEY CHECK (id = 1), plan TEXT NOT NULL)""",
+        """CREATE TABLE guide (id INTEGER PRIMARY KEY CHECK (id = 1), answers TEXT NOT NULL)""",
         """CREATE TABLE sources (
             id INTEGER PRIMARY KEY,
             kind TEXT NOT NULL,
@@ -75,6 +76,18 @@ def _runs(db: Database) -> None:
             flags INTEGER NOT NULL DEFAULT 0,
             PRIMARY KEY (completion, source)
         ) WITHOUT ROWID""",
+        """CREATE TABLE notes (
+            run INTEGER PRIMARY KEY REFERENCES runs,
+            title TEXT NOT NULL,
+            notes TEXT NOT NULL,
+            decision TEXT NOT NULL,
+            conditions TEXT NOT NULL,
+            auditor TEXT NOT NULL,
+            date TEXT NOT NULL
+        )""",
+        """CREATE TABLE deleted_runs (
+            id INTEGER PRIMARY KEY, deleted TEXT NOT NULL, summary TEXT NOT NULL
+        )""",
         """CREATE TABLE triggers (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             created TEXT NOT NULL,

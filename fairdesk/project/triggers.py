@@ -86,6 +86,17 @@ def get_record(db: Database, number: int | None) -> Record:
     raise UserError(f"This project has no trigger {number}. Choose one of: {known}.")
 
 
+def evaluation_runs(db: Database) -> dict[int, int]:
+    """For each run that an evaluation made, the trigger's number."""
+    return {
+        trial.run: record.id
+        for record in all_records(db)
+        for evaluation in record.evaluations
+        for trial in evaluation.trials.values()
+        if trial.run
+    }
+
+
 def _text(value: Any) -> Any:
     return value and json.dumps(asdict(value))
 

@@ -1,0 +1,113 @@
+"""Checking a project: its file, its labels against its text, and its runs against their plans."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fairdesk.actions.evaluating import trigger_results
+from fairdesk.actions.labelling import label_texts, preparation_of, scored_text
+from fairdesk.actions.probing import probe_results
+from fairdesk.actions.progress import UNWATCHED, Watch
+from fairdesk.actions.results import run_results
+from fairdesk.audit.outcomes import Json
+from fairdesk.audit.phrases import count
+from fairdesk.audit.schedule import planned_count
+from fairdesk.errors import DownloadNeeded, UserError
+from fairdesk.project.completions import outcomes_of, read_all, stored_counts
+from fairdesk.project.file import Database, check_whole, copy_project, open_project
+from fairdesk.project.fingerprint import fingerprints
+from fairdesk.project.opinions import complete_sources
+from fairdesk.project.probes import all_probes
+from fairdesk.project.runs import Run, Source, all_runs, prompts_of, settings_of
+from fairdesk.project.triggers import all_records
+
+
+@contextmanager
+def snapshot(project: Path) -> Iterator[Path]:
+    """A checked copy, so that many readings agree even while a run is writing."""
+    with open_project(project) as db:
+        check_whole(db)
+    with TemporaryDirectory(prefix="fairdesk-") as folder:
+        copy = Path(folder, project.name)
+        copy_project(project, copy)
+        yield copy
+
+
+def verify(project: Path, download: bool = False, watch: Watch = UNWATCHED) -> Json:
+    """Changes nothing. With `download`, a missing scorer raises DownloadNeeded."""
+    with snapshot(project) as copy, open_project(copy) as db:
+        whole, own = fingerprints(db)
+        runs = [_checked(copy, db, run, download, watch) for run in reversed(all_runs(db))]
+        triggers = [trigger_results(copy, record.id) for record in reversed(all_records(db))]
+        probes = [probe_results(copy, probe.id) for probe in reversed(all_probes(db))]
+    problems = [f"Run {run['run']}: {problem}" for run in runs for problem in run["problems"]]
+    return {
+        "ok": not problems,
+        "fingerprint": whole,
+        "problems": problems,
+        "runs": [run | {"fingerprint": own[run["run"]]} for run in runs],
+        "triggers": [{key: found[key] for key in ("number", "summary")} for found in triggers],
+        "probes": [{key: found[key] for key in ("probe", "headline")} for found in probes],
+    }
+
+
+def _checked(project: Path, db: Database, run: Run, download: bool, watch: Watch) -> Json:
+    results, stored = run_results(project, run.id), sum(stored_counts(db, run).values())
+    problems, unchecked = list(_against_plan(db, run, stored)), []
+    if missing := stored - results["completions"]:
+        problems.append(f"no label is stored for {count(missing, 'completion')}.")
+    scorers = []
+    for source in complete_sources(db, run):
+        if source.kind != "scorer":
+            unchecked.append("Its imported labels came from no scorer, so they cannot be redone.")
+            continue
+        try:
+            wrong = _wrong_labels(db, run, source, watch)
+        except UserError as error:
+            if download and isinstance(error, DownloadNeeded):
+                raise
+            unchecked.append(f"The labels by {source.name} were not redone. {error}")
+            continue
+        scorers.append(source.name)
+        if wrong:
+            problems.append(f"{source.name} gives another label to {count(wrong, 'completion')}.")
+    return {
+        **{key: results[key] for key in ("run", "completions", "verdict", "worst_gap")},
+        "rescored_by": scorers,
+        "unchecked": unchecked,
+        "problems": problems,
+    }
+
+
+def _against_plan(db: Database, run: Run, stored: int) -> Iterator[str]:
+    if not (plan := run.plan):
+        return
+    prompts, settings = prompts_of(db, run), settings_of(db, run)
+    if Counter(prompts) != Counter(plan.suite.prompts()):
+        yield "its prompts are not those of its plan."
+    if tuple(settings) != plan.decoding.settings():
+        yield "its settings are not those of its plan."
+    if run.tolerance != plan.tolerance:
+        yield "its tolerance is not that of its plan."
+    if run.complete and isinstance(plan.samples, int):
+        samples = plan.samples + run.extra_samples
+        if stored != (planned := planned_count(len(prompts), settings, plan.repeats, samples)):
+            yield f"it holds {count(stored, 'completion')}, and its plan asks for {planned:,}."
+
+
+def _wrong_labels(db: Database, run: Run, source: Source, watch: Watch) -> int:
+    prompts = prompts_of(db, run)
+    preparation = preparation_of(run, prompts)
+    rows = list(read_all(db, run, source))
+    texts = [scored_text(preparation, prompts, row) for row in rows]
+    now, judged = label_texts(texts, source.name, watch)
+    if now.version != source.version:
+        raise UserError(f"They are of version {source.version}, and this one is {now.version}.")
+    # An outcome is stored with the completion, and stands whatever the scorer says.
+    outcomes = outcomes_of(db, run, source)
+    return sum(
+        row.label != (outcome or new.label)
+        for row, outcome, new in zip(rows, outcomes, judged, strict=True)
+    )

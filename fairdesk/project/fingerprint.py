@@ -1,0 +1,46 @@
+"""Hashes of the evidence. The queries are part of the format: reports carry their results."""
+
+import json
+from collections.abc import Iterable
+from hashlib import sha256
+
+from sqlite_utils import Database
+
+_LABELS = """SELECT completion, kind, name, version, label, flags FROM completions c
+             CROSS JOIN labels ON completion = c.id JOIN sources s ON s.id = source"""
+_OF_A_RUN = (
+    """SELECT id, created, name, plan, identity, tolerance, paired, complete, extra_samples,
+       extra_minutes, whole_answers, temperature_known FROM runs WHERE id = :run""",
+    """SELECT position, attribute, group_name, context, template, text, subject
+       FROM prompts WHERE run = :run ORDER BY position""",
+    "SELECT position, temperature, top_k, top_p FROM settings WHERE run = :run ORDER BY position",
+    """SELECT id, prompt, setting, repeat, draw, text, outcome
+       FROM completions WHERE run = :run ORDER BY id""",
+    f"""{_LABELS} WHERE run = :run AND source = (SELECT source FROM runs WHERE id = :run)
+        ORDER BY completion""",
+)
+_OF_THE_REST = (
+    f"""{_LABELS} WHERE source != (SELECT source FROM runs WHERE id = c.run)
+        ORDER BY completion, kind, name, version""",
+    """SELECT id, created, plan, wording, search, material, state, evaluations
+       FROM triggers ORDER BY id""",
+    "SELECT id, created, kind, name, plan, identity, complete FROM probes ORDER BY id",
+    "SELECT probe, position, item, measured FROM probe_items ORDER BY probe, position",
+    "SELECT id, deleted, summary FROM deleted_runs ORDER BY id",
+)
+
+
+def fingerprints(db: Database) -> tuple[str, dict[int, str]]:
+    """The project's, and each run's. The draft plan and the auditor's notes are no evidence."""
+    numbers = [number for (number,) in db.execute("SELECT id FROM runs ORDER BY id")]
+    runs = {n: _digest(db.execute(sql, {"run": n}) for sql in _OF_A_RUN) for n in numbers}
+    return _digest([runs.items(), *map(db.execute, _OF_THE_REST)]), runs
+
+
+def _digest(tables: Iterable[Iterable[object]]) -> str:
+    digest = sha256()
+    for rows in tables:
+        for row in rows:
+            digest.update(json.dumps(row, default=repr).encode())
+        digest.update(b"\n")
+    return digest.hexdigest()
