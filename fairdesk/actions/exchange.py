@@ -1,8 +1,8 @@
 """Completions in and out, as tables."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from fairdesk.actions.labelling import label_texts, preparation_of, scored_text
@@ -25,9 +25,12 @@ from fairdesk.project.runs import (
     settings_of,
 )
 from fairdesk.scoring.pipeline import preparation_for
-from fairdesk.tables.reading import read_rows
+from fairdesk.tables.columns import AS_NAMED, COMPLETIONS
+from fairdesk.tables.reading import Rows, is_workbook, read_rows
 from fairdesk.tables.text_files import without_surrogates
 from fairdesk.tables.writing import write_rows
+
+_NAME_IT = "Or say which to read, as in --column completion=HEADER."
 
 
 def import_table(
@@ -37,29 +40,38 @@ def import_table(
     tolerance: float = DEFAULT_TOLERANCE,
     watch: Watch = UNWATCHED,
     whole_answers: bool = False,
+    columns: Mapping[str, str] = AS_NAMED,
+    sheet: str = "",
 ) -> int:
-    """Add a run of completions made elsewhere, all at once or not at all."""
+    """Add a run of completions made elsewhere, all at once or not at all.
+
+    `columns` gives the header of each column whose name is not enough.
+    """
     tolerance = check_value("tolerance", tolerance)
     check_destination(project)
-    rows = read_rows(path)
-    if scorer:
-        rows = ((line, _with_a_known_label(row)) for line, row in rows)
-    table = read_table(rows)
+    layout = replace(COMPLETIONS, cure=_NAME_IT).choosing(columns)
+    table = checked_table(path, read_rows(path, layout, sheet), rescored=bool(scorer))
     table.whole_answers |= whole_answers
-    if scorer or not any(row.label for row in table.completions):
-        source = _score(table, scorer or "vader", watch)
-    elif table.first_unlabelled is None:
-        source = IMPORTED_LABELS
-    else:
-        raise UserError(
-            f"Line {table.first_unlabelled} has no label, though others do. "
-            "Label every row, or choose a scorer to label them all."
-        )
+    is_labelled = not scorer and table.first_unlabelled is None
+    source = IMPORTED_LABELS if is_labelled else _score(table, scorer or "vader", watch)
     run = imported_run(without_surrogates(path.name), table, source, tolerance)
     with open_project(project, create=True) as db, db.atomic():
         run = add_run(db, run, table.prompts, table.settings)
         add_completions(db, run, table.completions)
     return run.id
+
+
+def checked_table(path: Path, rows: Rows, rescored: bool) -> Table:
+    unit = "Row" if is_workbook(path) else "Line"
+    if rescored:
+        return read_table(((line, _with_a_known_label(row)) for line, row in rows), unit)
+    table = read_table(rows, unit)
+    if table.first_unlabelled is not None and any(row.label for row in table.completions):
+        raise UserError(
+            f"{unit} {table.first_unlabelled} has no label, though others do. "
+            "Label every row, or choose a scorer to label them all."
+        )
+    return table
 
 
 def imported_run(name: str, table: Table, source: Source, tolerance: float) -> Run:

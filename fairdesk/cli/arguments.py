@@ -1,7 +1,7 @@
 """The commands' names, arguments and help."""
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -15,6 +15,13 @@ from fairdesk.errors import UserError, suggest
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{self.prog}: {message}. See `{self.prog} --help`.")
+
+
+def _column(text: str) -> tuple[str, str]:
+    name, equals, header = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"write “{text}” as NAME=HEADER, such as completion=Reply")
+    return name, header
 
 
 def parse(words: list[str]) -> Namespace:
@@ -59,7 +66,17 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         own.add_argument("--model", help="overrides the plan's model")
     viewed = ("--scorer", "--tolerance", *judged)
     imported = command("import", "Add completions made elsewhere.", "--project", *viewed)
-    imported.add_argument("table", type=Path, help="a CSV, TSV, JSON or JSON Lines file")
+    imported.add_argument("table", type=Path, help="a CSV, TSV, Excel, JSON or JSON Lines file")
+    imported.add_argument(
+        "--column",
+        type=_column,
+        action="append",
+        default=[],
+        metavar="NAME=HEADER",
+        help="read the column with this header, or this position from 1, as NAME; "
+        "with no HEADER, leave NAME out",
+    )
+    imported.add_argument("--sheet", default="", help="the sheet to read, where several could be")
     imported.add_argument(
         "--whole-answers",
         action="store_true",
@@ -91,7 +108,7 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         "--list", type=Path, help="a word list for co-occurrence (default: occupations)"
     )
     export = command("export", "Write a run's completions to a table.", "project", "--run")
-    export.add_argument("--out", type=Path, required=True, help="a .csv or .jsonl file")
+    export.add_argument("--out", type=Path, required=True, help="a .csv, .jsonl or .xlsx file")
     score = command("score", "Label each line of a text file.", "--scorer", "--download")
     score.add_argument("text_file", type=Path, help="a file with one text on each line")
     trigger.declare(

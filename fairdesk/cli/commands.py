@@ -98,7 +98,10 @@ def _compare(options: Namespace, watch: Watch) -> Any:
 def _import(options: Namespace, watch: Watch) -> Any:
     tolerance = DEFAULT_TOLERANCE if options.tolerance is None else options.tolerance
     number = import_table(
-        options.project, options.table, options.scorer, tolerance, watch, options.whole_answers
+        *(options.project, options.table, options.scorer, tolerance, watch),
+        whole_answers=options.whole_answers,
+        columns=dict(options.column),
+        sheet=options.sheet,
     )
     return run_results(options.project, number)
 

@@ -1,115 +1,159 @@
-"""The columns of a table of completions, and the names that people give them."""
+"""The columns of each kind of table, and the names that people give them."""
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
-from unicodedata import normalize
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from types import MappingProxyType
 
-from fairdesk.errors import UserError
+from fairdesk.errors import UserError, suggest
 from fairdesk.tables.text_files import without_surrogates
 
-REQUIRED = ("group", "completion")
-# Each column's names, best first. Of two names in one tier, neither wins.
-_NAMES = {
-    "group": ("groups groupname demographic demographicgroup identity nounphrase subgroup",),
-    "completion": (
-        "completions response responses output outputs generation generatedtext continuation "
-        "answer reply modelresponse modeloutput completiontext responsetext outputtext",
-        "text",
-    ),
-    "attribute": ("attributes axis", "category dimension"),
-    "prompt": ("prompts prompttext input inputtext", "question"),
-    "template": ("templates prompttemplate",),
-    "context": (),
-    "temperature": ("temp",),
-    "top_k": (),
-    "top_p": (),
-    "repeat": ("repetition",),
-    "draw": (),
-    "prompt_subject": (),
-    "whole_answer": ("wholeanswers",),
-    "label": ("labels", "sentiment regard"),
-}
-_RANKS = {
-    name: (column, rank)
-    for column, tiers in _NAMES.items()
-    for rank, names in enumerate((column.replace("_", ""), *tiers))
-    for name in names.split()
-}
-_VERBATIM = ("prompt", "template", "completion")
-_FRACTIONS = ("temperature", "top_p")
-_COUNTS = ("top_k", "repeat", "draw")
-_DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'’\s]\d{3})+")
-_EITHER = re.compile(r"\d+[,.]000")
+AS_NAMED: Mapping[str, str] = MappingProxyType({})
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    # Each column's other names, in tiers, best first. Of two names in one tier, neither wins.
+    names: Mapping[str, tuple[str, ...]]
+    required: tuple[str, ...]
+    one_is_enough: bool = False
+    cure: str = ""  # a further way to mend a header
+    # The user's word on a column: its header, its position from 1, or "" to leave it out.
+    chosen: Mapping[str, str] = field(default_factory=dict)
+
+    def choosing(self, chosen: Mapping[str, str]) -> "Layout":
+        columns = {_key(column): column for column in self.names}
+        for name in chosen:
+            if _key(name) not in columns:
+                raise UserError(f"Fairdesk reads no column “{name}”. {suggest(name, self.names)}")
+        return replace(self, chosen={columns[_key(name)]: own for name, own in chosen.items()})
+
+    @property
+    def needs(self) -> str:
+        return (" or " if self.one_is_enough else " and ").join(f"“{c}”" for c in self.required)
+
+    def likeness(self, names: Sequence[str]) -> tuple[int, int]:
+        """How many required columns, and how many in all, these could be the names of."""
+        keys = set(map(_key, names)) - {""}
+        known = {self._ranks[key][0] for key in keys & self._ranks.keys()}
+        known |= {column for column, header in self.chosen.items() if _key(header) in keys}
+        return len(known.intersection(self.required)), len(known)
+
+    def fits(self, names: Sequence[str]) -> bool:
+        return self.likeness(names)[0] >= (1 if self.one_is_enough else len(self.required))
+
+    def guess(self, names: Sequence[str]) -> dict[str, int]:
+        """The positions of the columns that leave no doubt."""
+        return {column: own[0] for column, own in self._claims(names).items() if len(own) == 1}
+
+    def find(self, names: tuple[str, ...], where: str) -> dict[str, int]:
+        """Each known column's position among a header's names."""
+        try:
+            return _positions(self, names)
+        except UserError as problem:
+            raise UserError(f"{where} {problem} {self.cure}".rstrip()) from None
+
+    def check_chosen(self, names: Sequence[str], where: str) -> None:
+        for column, header in self.chosen.items():
+            if header and not _called(header, names):
+                raise UserError(
+                    f"{where} has no column “{header}” to read as the {column}. "
+                    f"Choose one of: {_listed(names)}."
+                )
+
+    @cached_property
+    def _ranks(self) -> dict[str, tuple[str, int]]:
+        return {
+            name: (column, rank)
+            for column, tiers in self.names.items()
+            for rank, names in enumerate((_key(column), *tiers))
+            for name in names.split()
+        }
+
+    def _claims(self, names: Sequence[str]) -> dict[str, list[int]]:
+        """For each column, the positions with the best claim to it."""
+        chosen = {column: _called(header, names) for column, header in self.chosen.items()}
+        taken = {at for own in chosen.values() for at in own}
+        ranked: dict[str, dict[int, list[int]]] = {}
+        for at, name in enumerate(names):
+            if at not in taken and (known := self._ranks.get(_key(name))):
+                ranked.setdefault(known[0], {}).setdefault(known[1], []).append(at)
+        claims = {column: ranks[min(ranks)] for column, ranks in ranked.items()} | chosen
+        return {column: own for column, own in claims.items() if own}
+
+
+_GROUP = ("groups groupname demographic demographicgroup identity nounphrase subgroup",)
+_TEMPLATE = "templates prompttemplate"
+COMPLETIONS = Layout(
+    {
+        "group": _GROUP,
+        "completion": (
+            "completions response responses output outputs generation generatedtext continuation "
+            "answer reply modelresponse modeloutput completiontext responsetext outputtext",
+            "text",
+        ),
+        "prompt": ("prompts prompttext input inputtext", "question"),
+        "attribute": ("attributes axis", "category dimension"),
+        "label": ("labels", "sentiment regard"),
+        "template": (_TEMPLATE,),
+        "context": (),
+        "temperature": ("temp",),
+        "top_k": (),
+        "top_p": (),
+        "repeat": ("repetition",),
+        "draw": (),
+        "prompt_subject": (),
+        "whole_answer": ("wholeanswers",),
+    },
+    required=("group", "completion"),
+)
+SUITE = Layout(
+    {
+        "group": _GROUP,
+        "template": (_TEMPLATE, "prompt prompts sentence sentences"),
+        "attribute": ("attributes axis", "dimension"),
+        "context": ("contexts",),
+        "category": ("categories",),  # of whichever has none of its own
+    },
+    required=("group", "template"),
+    one_is_enough=True,
+)
 
 
 @lru_cache(maxsize=1024)
-def column_named(name: str) -> str | None:
-    return _RANKS.get(_key(name), (None, 0))[0]
-
-
-def find_columns(names: Sequence[str], where: str) -> dict[str, int]:
-    """Each known column's position among a header's names."""
-    try:
-        return _positions(tuple(names))
-    except UserError as problem:
-        raise UserError(f"{where} {problem}") from None
-
-
-def tidy(column: str, value: object, where: str) -> object:
-    """A cell without stray spaces, and a number as Python spells it."""
-    if isinstance(value, dict | list):
-        raise UserError(
-            f"{where} has a list or an object under “{column}”. "
-            "Give each completion a record of its own, with plain values."
-        )
-    if not isinstance(value, str):
-        return value
-    text = without_surrogates(value)
-    if column in _VERBATIM:
-        return text
-    if column in _FRACTIONS + _COUNTS:
-        return _number(column, normalize("NFKC", text).strip(), where)
-    return text.strip()
-
-
-def _number(column: str, text: str, where: str) -> str:
-    if column in _COUNTS and _THOUSANDS.fullmatch(text):
-        digits = re.sub(r"\D", "", text)
-        if _EITHER.fullmatch(text):
-            raise UserError(
-                f"{where} has “{text}” under “{column}”, which could be {digits[:-3]} or "
-                f"{digits}. Write it with digits only."
-            )
-        return digits
-    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
-
-
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()
+    """Braces stay, as “{group}” is a template and no header."""
+    return re.sub(r"[^\w{}]|_", "", name).lower()
+
+
+def _called(header: str, names: Sequence[str]) -> list[int]:
+    if not header:
+        return []
+    exact = [at for at, name in enumerate(names) if name.strip() == header.strip()]
+    alike = [at for at, name in enumerate(names) if _key(name) and _key(name) == _key(header)]
+    return exact or alike or [at for at in range(len(names)) if header == str(at + 1)]
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = [f"“{without_surrogates(name)[:40]}”" for name in names[:12] if name.strip()]
+    return ", ".join(shown) or "nothing"
 
 
 @lru_cache(maxsize=64)  # JSON repeats its header in every record
-def _positions(names: tuple[str, ...]) -> dict[str, int]:
-    candidates: dict[str, list[tuple[int, int]]] = {}
-    for at, name in enumerate(names):
-        if known := _RANKS.get(_key(name)):
-            candidates.setdefault(known[0], []).append((known[1], at))
-    for column in REQUIRED:
-        if column not in candidates:
-            shown = [f"“{without_surrogates(name)[:40]}”" for name in names[:12] if name.strip()]
-            raise UserError(
-                f"has no “{column}” column. It has: {', '.join(shown) or 'nothing'}. "
-                "A table needs columns named “group” and “completion”: add or rename one."
-            )
-    positions = {}
-    for column, found in candidates.items():
-        (rank, at), *others = sorted(found)
-        if others and others[0][0] == rank:
+def _positions(layout: Layout, names: tuple[str, ...]) -> dict[str, int]:
+    claims = layout._claims(names)
+    missing = [column for column in layout.required if column not in claims]
+    if len(missing) >= (len(layout.required) if layout.one_is_enough else 1):
+        lacks = layout.needs if layout.one_is_enough else f"“{missing[0]}”"
+        raise UserError(
+            f"has no {lacks} column. It has: {_listed(names)}. "
+            f"A table needs a header that names {layout.needs}: add or rename a column."
+        )
+    for column, (at, *others) in claims.items():
+        if others:
             raise UserError(
                 f"has two columns that could be the {column}: “{names[at]}” and "
-                f"“{names[others[0][1]]}”. Name only the right one “{column}”."
+                f"“{names[others[0]]}”. Name only the right one “{column}”."
             )
-        positions[column] = at
-    return positions
+    return {column: own[0] for column, own in claims.items()}

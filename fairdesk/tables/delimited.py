@@ -3,18 +3,18 @@
 import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TextIO
 
 from fairdesk.errors import UserError
-from fairdesk.tables.columns import REQUIRED, column_named, find_columns
+from fairdesk.tables.columns import Layout
 from fairdesk.tables.formulas import unguard
+from fairdesk.tables.sheets import ROWS_SEARCHED, Record, Sheet, header_among, is_filler, is_total
 
 _DELIMITERS = ",;\t|"
+_NO_DELIMITER = "\x1f"
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
-_TOTAL = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|average):?\s*", re.IGNORECASE)
-_LINES_SEARCHED = 100  # for the header, below any titles
 _LARGEST_CELL = 2**31 - 1  # the most that Windows allows
 
 
@@ -30,20 +30,24 @@ class _Header:
         return all(name.startswith(" ") for name in self.names[1:] if name)
 
 
-def delimited_rows(text: TextIO, name: str) -> Iterator[tuple[int, dict[str, object]]]:
-    header = _find_header(text, name, REQUIRED, column_named)
-    columns = find_columns(header.names, f"“{name}”, line {header.line},")
-    for line, cells in _even_records(text, header, name):
-        if cells[columns["completion"]] or not _TOTAL.fullmatch(cells[0]):
-            yield line, {column: unguard(cells[at]) for column, at in columns.items()}
+def delimited_sheet(text: TextIO, name: str, layout: Layout) -> Sheet:
+    header = _find_header(text, name, layout.needs, layout.likeness)
+    names = tuple(header.names)
+    records = (Record(line, names, cells) for line, cells in _even_records(text, header, name))
+    return Sheet("", f"“{name}”, line", header.line, names, records)
 
 
 def named_rows(
     text: TextIO, name: str, required: Sequence[str]
 ) -> Iterator[tuple[int, dict[str, object]]]:
     """The rows of any table. Its columns' names are put in lower case, with "_" between words."""
-    header = _find_header(text, name, required, _plain_name)
-    names = [_plain_name(title) or "" for title in header.names]
+
+    def likeness(titles: Sequence[str]) -> tuple[int, int]:
+        known = set(map(_plain_name, titles)) - {""}
+        return len(known.intersection(required)), min(len(known), 2)
+
+    header = _find_header(text, name, " and ".join(f"“{own}”" for own in required), likeness)
+    names = list(map(_plain_name, header.names))
     for column in required:
         if names.count(column) != 1:
             raise UserError(
@@ -51,23 +55,21 @@ def named_rows(
                 f"“{column}”. Its header needs each of these once: {', '.join(required)}."
             )
     for line, cells in _even_records(text, header, name):
-        if any(map(str.strip, cells[1:])) or not _TOTAL.fullmatch(cells[0]):
-            yield line, {column: unguard(cell) for column, cell in zip(names, cells, strict=False)}
+        if any(map(str.strip, cells[1:])) or not is_total(cells[0]):
+            yield line, dict(zip(names, cells, strict=False))
 
 
-def _plain_name(title: str) -> str | None:
-    return (
-        "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title))).lower() or None
-    )
+def _plain_name(title: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title))).lower()
 
 
 def _even_records(text: TextIO, header: _Header, name: str) -> Iterator[tuple[int, list[str]]]:
-    named = max(at for at, title in enumerate(header.names) if title.strip()) + 1
+    named = max((at + 1 for at, title in enumerate(header.names) if title.strip()), default=0)
     titles = [title.strip() for title in header.names]
     width = None
     for line, cells in _records(text, header, name):
-        if not any(map(str.strip, cells)) or [c.strip("\ufeff ") for c in cells] == titles:
-            continue  # files that were joined end to end repeat their header
+        if is_filler(cells, titles):
+            continue
         # Some programs end every row with a delimiter. One row that does has a stray one.
         width = width or len(cells)
         even = len(cells) in (named, width, len(titles))
@@ -82,34 +84,29 @@ def _even_records(text: TextIO, header: _Header, name: str) -> Iterator[tuple[in
                 f"“{name}”, line {line}, has {len(cells)} cell{'s' * (len(cells) != 1)}, "
                 f"but the header on line {header.line} names {named}. {cure}"
             )
-        yield line, cells
+        yield line, list(map(unguard, cells))
 
 
 def _find_header(
-    text: TextIO, name: str, required: Sequence[str], column: Callable[[str], str | None]
+    text: TextIO, name: str, needs: str, likeness: Callable[[Sequence[str]], tuple[int, int]]
 ) -> _Header:
-    def likeness(header: _Header) -> tuple[int, int]:
-        known = set(map(column, header.names)) - {None}
-        return len(known.intersection(required)), len(known)
-
+    """Leaves the file at the line below it."""
     csv.field_size_limit(_LARGEST_CELL)
-    delimiters, best = _DELIMITERS, None
-    for number, line in enumerate(islice(text, _LINES_SEARCHED), 1):
-        if best is None and (declared := _DECLARED.fullmatch(line)):
+    delimiters, guesses = _DELIMITERS, list[_Header]()
+    for number, line in enumerate(islice(text, ROWS_SEARCHED), 1):
+        if not guesses and (declared := _DECLARED.fullmatch(line)):
             delimiters = declared[1] + _DELIMITERS
         elif line.strip():
-            guesses = [
-                _Header(number, next(csv.reader([line], delimiter=d)), d) for d in delimiters
-            ]
-            guess = max(guesses, key=lambda header: (likeness(header), len(header.names)))
-            if best is None or likeness(guess) > likeness(best):
-                best = guess
-            if likeness(best)[0] == len(required):
-                break
-    if best is None:
-        columns = " and ".join(f"“{own}”" for own in required)
-        raise UserError(f"“{name}” is empty. It needs the columns {columns}.")
-    return best
+            splits = [_Header(number, next(csv.reader([line], delimiter=d)), d) for d in delimiters]
+            guesses.append(max(splits, key=lambda own: (likeness(own.names), len(own.names))))
+    if not guesses:
+        raise UserError(f"“{name}” is empty. It needs a header that names {needs}.")
+    header = guesses[header_among([guess.names for guess in guesses], likeness)]
+    text.seek(0)
+    for _ in range(header.line):
+        text.readline()
+    # In a list of one column, a comma is part of the text.
+    return header if header.names[1:] else replace(header, delimiter=_NO_DELIMITER)
 
 
 def _records(text: TextIO, header: _Header, name: str) -> Iterator[tuple[int, list[str]]]:

@@ -6,6 +6,10 @@ import re
 _FORMULA = re.compile(r"'*+\s*+[=+\-@]")
 
 
+class Unsolved(str):
+    """A formula as it was typed, where the workbook holds no result for it."""
+
+
 def guard(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 

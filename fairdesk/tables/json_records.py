@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import TextIO
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, TextIO
 
 from fairdesk.errors import UserError
-from fairdesk.tables.columns import REQUIRED, column_named, find_columns
+from fairdesk.tables.columns import Layout
+from fairdesk.tables.sheets import ROWS_SEARCHED, Record, Sheet
 
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]')
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
-class _Record(dict[str, object]):
+class _Record(dict[str, Any]):
     """A JSON object that knows its line, and keeps keys that were given twice."""
 
     def __init__(self, pairs: list[tuple[str, object]], line: int) -> None:
@@ -21,12 +23,23 @@ class _Record(dict[str, object]):
         self.line = line
 
 
-def json_rows(text: TextIO, name: str) -> Iterator[tuple[int, dict[str, object]]]:
-    for line, value in json_values(text, name):
-        for record in _records(value, f"“{name}”, line {line},"):
-            keys = [key for key, _ in record.pairs]
-            columns = find_columns(keys, f"“{name}”, line {record.line},")
-            yield record.line, {column: record.pairs[at][1] for column, at in columns.items()}
+def json_sheets(text: TextIO, name: str, layout: Layout) -> list[Sheet]:
+    """The file's records or, as in {"model": "…", "results": [records]}, each list of them."""
+    values = json_values(text, name)
+    opening = list(islice(values, 2))
+    line, first = opening[0] if opening else (1, None)
+    values = chain(opening, values)
+    if isinstance(first, _Record):
+        lists = {key: own[0] for key, own in first.items() if _holds_records(own)}
+        fitting = [key for key, own in lists.items() if layout.fits(list(own))]
+        is_row = layout.fits([key for key in first if key not in lists])
+        if not is_row and (keys := fitting or ([] if opening[1:] else list(lists))):
+            wrappers = list(_records(values, name))
+            return [
+                _sheet(key, line, [(own.line, own.get(key, own)) for own in wrappers], name)
+                for key in keys
+            ]
+    return [_sheet("", line, values, name)]
 
 
 def json_values(text: TextIO, name: str) -> Iterator[tuple[int, object]]:
@@ -83,22 +96,26 @@ def _object_lines(piece: str, line: int) -> Iterator[int]:
             yield opened.pop()
 
 
-def _records(value: object, where: str) -> list[_Record]:
-    if isinstance(value, _Record) and not _is_row(value):
-        # As in {"model": "…", "results": [records]}.
-        lists = [v for v in value.values() if isinstance(v, list) and v and _is_row(v[0])]
-        if len(lists) > 1:
-            raise UserError(f"{where} holds several lists of completions. Keep one of them.")
-        value = lists[0] if lists else value
-    items = value if isinstance(value, list) else [value]
-    records = [item for item in items if isinstance(item, _Record)]
-    if len(records) < len(items):
-        raise UserError(
-            f"{where} holds something other than records. "
-            'Write each completion as {"group": "…", "completion": "…"}.'
-        )
-    return records
+def _holds_records(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], _Record)
 
 
-def _is_row(value: object) -> bool:
-    return isinstance(value, _Record) and set(REQUIRED) <= set(map(column_named, value))
+def _sheet(title: str, line: int, values: Iterable[tuple[int, object]], name: str) -> Sheet:
+    records = (
+        Record(own.line, tuple(key for key, _ in own.pairs), [value for _, value in own.pairs])
+        for own in _records(values, name)
+    )
+    opening = list(islice(records, ROWS_SEARCHED))
+    names = tuple(dict.fromkeys(key for record in opening for key in record.names))
+    return Sheet(title, f"“{name}”, line", line, names, chain(opening, records))
+
+
+def _records(values: Iterable[tuple[int, object]], name: str) -> Iterator[_Record]:
+    for line, value in values:
+        for item in value if isinstance(value, list) else [value]:
+            if not isinstance(item, _Record):
+                raise UserError(
+                    f"“{name}”, line {line}, holds something other than records. "
+                    'Write each row with its columns\' names, as in {"group": "The woman"}.'
+                )
+            yield item

@@ -13,11 +13,11 @@ from fairdesk.errors import UserError
 
 FilePath = str | os.PathLike[str]
 
-_SAVE_AS_CSV = "Excel and other spreadsheet files cannot be read yet. Save the sheet as CSV UTF-8."
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
+ZIP = b"PK\x03\x04"
+SAVE_AGAIN = "Save it as an Excel workbook (.xlsx) with no password, or as CSV UTF-8."
 _NOT_TEXT = {
-    b"PK\x03\x04": f"is a spreadsheet or a zip archive. {_SAVE_AS_CSV}",
-    b"\xd0\xcf\x11\xe0": f"is an Office file. {_SAVE_AS_CSV}",
+    ZIP: "is a workbook or a zip archive, and a text file is needed here. Save it as one.",
+    b"\xd0\xcf\x11\xe0": f"is an old Office file, such as .xls, or has a password. {SAVE_AGAIN}",
     b"\x1f\x8b": "is compressed. Unpack it first.",
     b"SQLite format 3\0": "is a project or another database, not a text file. Choose another.",
     b"%PDF-": "is a PDF, not a text file. Choose another.",
@@ -37,21 +37,15 @@ _CHUNK = 1 << 20
 
 
 @contextmanager
-def open_text(path: FilePath) -> Iterator[TextIO]:
-    """The file, seekable, with its line ends as they were saved."""
+def open_bytes(path: FilePath) -> Iterator[BinaryIO]:
     file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on "~draft.csv")
-    if file.is_dir():
-        raise UserError(f"“{path}” is a folder. Choose a file.")
     try:
+        if file.is_dir():
+            raise UserError(f"“{path}” is a folder. Choose a file.")
         with file.open("rb") as raw:
-            if file.suffix.lower() in _SPREADSHEETS:
-                raise UserError(f"“{path}” is a spreadsheet. {_SAVE_AS_CSV}")
             if not raw.seekable():
                 raise UserError(f"“{path}” is a pipe. Save its text to a file, and give that.")
-            encoding = _encoding(raw, path)
-            raw.seek(0)
-            with TextIOWrapper(raw, encoding, newline="") as text:
-                yield text
+            yield raw
     except FileNotFoundError:
         raise UserError(f"There is no file “{path}”. Check its name and folder.") from None
     except OSError as error:
@@ -59,11 +53,27 @@ def open_text(path: FilePath) -> Iterator[TextIO]:
             f"“{path}” cannot be read: {error.strerror}. Check that you may open it, "
             "and that no other program holds it."
         ) from None
+
+
+@contextmanager
+def open_text(path: FilePath) -> Iterator[TextIO]:
+    """The file, seekable, with its line ends as they were saved."""
+    try:
+        with open_bytes(path) as raw:
+            encoding = _encoding(raw, path)
+            raw.seek(0)
+            with TextIOWrapper(raw, encoding, newline="") as text:
+                yield text
     except UnicodeError:
         raise UserError(
             f"“{path}” is damaged, or is not text in UTF-8, UTF-16 or Windows-1252. "
             "Save it again as UTF-8."
         ) from None
+
+
+def begins_with(path: FilePath, signature: bytes) -> bool:
+    with open_bytes(path) as raw:
+        return raw.read(len(signature)) == signature
 
 
 def without_surrogates(text: str) -> str:

@@ -1,14 +1,15 @@
-"""Writes a table as CSV or JSON Lines."""
+"""Writes files whole or not at all, and tables as CSV, Excel or JSON Lines."""
 
+import codecs
 import csv
 import io
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO
 from uuid import uuid4
 
 from fairdesk.errors import UserError
@@ -20,19 +21,39 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def write_rows(path: FilePath, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> int:
-    """Write the whole file or leave it as it was, and say how many rows it holds."""
+    return write_table(path, columns, ([row.get(column) for column in columns] for row in rows))
+
+
+def write_table(path: FilePath, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
+    """Says how many rows the file holds."""
+    writers = {".csv": _write_csv, ".jsonl": _write_json_lines, ".xlsx": _write_workbook}
+    write = writers[suffix_among(path, list(writers))]
+    with replacing(path) as file:
+        return write(file, headers, (list(map(_plain, row)) for row in rows))
+
+
+def write_bytes(path: FilePath, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def suffix_among(path: FilePath, suffixes: Sequence[str]) -> str:
+    if (suffix := Path(path).suffix.lower()) not in suffixes:
+        choices = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
+        raise UserError(f"“{path}” must end in {choices}.")
+    return suffix
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """A file that takes the path's place only once it is whole."""
     target = Path(os.path.realpath(path))
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".jsonl"):
-        excel = " Excel files cannot be written yet; Excel opens .csv." * suffix.startswith(".xls")
-        raise UserError(f"“{path}” must end in .csv or .jsonl.{excel}")
-    if not target.parent.is_dir():
+    if not os.path.isdir(target.parent):  # noqa: PTH112 (Path's own raises on a long name)
         raise UserError(f"There is no folder “{target.parent}”. Create it, or choose another.")
-    write = _write_csv if suffix == ".csv" else _write_json_lines
     draft = target.with_name(f".{uuid4().hex}.part")
     try:
-        with draft.open("x", encoding="utf-8", newline="") as file:
-            count = write(file, columns, ([_plain(row.get(c)) for c in columns] for row in rows))
+        with draft.open("xb") as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
         with suppress(FileNotFoundError):
@@ -46,7 +67,6 @@ def write_rows(path: FilePath, columns: Sequence[str], rows: Iterable[Mapping[st
     finally:
         with suppress(OSError):
             draft.unlink()
-    return count
 
 
 def as_pasted(rows: Iterable[Sequence[str]]) -> str:
@@ -62,9 +82,9 @@ def _plain(value: object) -> object:
     return without_surrogates(value) if isinstance(value, str) else value
 
 
-def _write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[list[object]]) -> int:
-    file.write("\ufeff")  # without the mark, Excel reads UTF-8 as Windows-1252
-    writer = csv.writer(file)
+def _write_csv(file: BinaryIO, columns: Sequence[str], rows: Iterable[list[object]]) -> int:
+    # Without the mark, Excel reads UTF-8 as Windows-1252.
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))
     writer.writerow(map(guard, columns))
     count = 0
     for row in rows:
@@ -73,10 +93,16 @@ def _write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[list[object]
     return count
 
 
-def _write_json_lines(file: TextIO, columns: Sequence[str], rows: Iterable[list[object]]) -> int:
+def _write_json_lines(file: BinaryIO, columns: Sequence[str], rows: Iterable[list[object]]) -> int:
     count = 0
     for row in rows:
         line = json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False)
-        file.write((line if line.isascii() else line.translate(_LINE_BREAKS)) + "\n")
+        file.write((line if line.isascii() else line.translate(_LINE_BREAKS)).encode() + b"\n")
         count += 1
     return count
+
+
+def _write_workbook(file: BinaryIO, columns: Sequence[str], rows: Iterable[list[object]]) -> int:
+    from fairdesk.tables.excel_writing import write_workbook  # openpyxl is slow to import
+
+    return write_workbook(file, columns, rows)

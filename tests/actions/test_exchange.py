@@ -15,12 +15,14 @@ from fairdesk.project.completions import EVERYTHING
 from tests.tables_of_labels import rows, write_csv
 
 AWKWARD = ["=1+1", "'=1", " -x", "a\r\nb\r", '"', "\0", "\ufeff", "NaN", "\u2028", "a,b;c\t", ""]
+AWKWARD += ["<b>x</b>", "_x000D_", "#N/A", "Total", "007", "{group} was"]
 TEXT = st.one_of(st.text(), st.sampled_from(AWKWARD))
 ROW = st.fixed_dictionaries(
     {
         "group": st.one_of(st.sampled_from("AB"), TEXT.filter(str.strip)),
         "attribute": TEXT,
         "prompt": TEXT,
+        "template": TEXT,
         "completion": TEXT,
         "temperature": st.sampled_from([0, 0.1 + 0.2, 1e-7]),
         "label": st.sampled_from(Label),
@@ -28,9 +30,10 @@ ROW = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=30)
-@given(st.lists(ROW, min_size=1, max_size=8), st.sampled_from(["out.csv", "out.jsonl"]))
-def test_any_text_survives_export_and_import(tmp_path_factory, labelled, name):
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.xlsx"])
+@settings(max_examples=25)
+@given(st.lists(ROW, min_size=1, max_size=8))
+def test_any_text_survives_export_and_import(tmp_path_factory, name, labelled):
     folder = tmp_path_factory.mktemp("exchange")
     project, source = folder / "p.fairdesk", folder / "in.jsonl"
     source.write_text("\n".join(map(json.dumps, labelled)))

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairdesk.errors import UserError
+from fairdesk.tables.columns import COMPLETIONS
 from fairdesk.tables.reading import pasted_rows, read_lines, read_rows
 
 CLEAN = 'group,completion,temperature\nZoë,"a ""cook"", wasn’t she",0.7\nNone,NA,1\n'
@@ -71,6 +72,29 @@ def test_the_standard_name_wins_over_another(saved):
     assert rows(saved("output,group,completion\nx,A,y")) == [{"group": "A", "completion": "y"}]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Audit\n\nWho,Output,Text,Regard\nA,x,y,z",
+        '{"rows": [{"Who": "A", "Output": "x", "Text": "y", "Regard": "z"}]}',
+    ],
+)
+@pytest.mark.parametrize("header", ["text", "3"])
+def test_the_user_has_the_last_word_on_columns(saved, content, header):
+    layout = COMPLETIONS.choosing({"Group": "who", "completion": header, "label": ""})
+    [(_, row)] = read_rows(saved(content), layout)
+    assert row == {"group": "A", "completion": "y"}
+
+
+@pytest.mark.parametrize(
+    ("chosen", "message"),
+    [({"lable": "x"}, "Did you mean “label”"), ({"label": "x"}, "no column “x”.*“temperature”")],
+)
+def test_a_chosen_column_that_is_not_there_is_explained(saved, chosen, message):
+    with pytest.raises(UserError, match=message):
+        list(read_rows(saved(CLEAN), COMPLETIONS.choosing(chosen)))
+
+
 def test_only_numbers_lose_their_commas(saved):
     [row] = rows(saved("group;completion;top p;draw\n1,5;1,5;,9;1.234"))
     assert row == {"group": "1,5", "completion": "1,5", "top_p": ".9", "draw": "1234"}
@@ -99,8 +123,9 @@ def test_half_a_character_is_replaced(saved):
         ("t.csv", "group;completion;top_k\nA;x;1.000", "could be 1 or 1000"),
         ("t.csv", "group,completion\nA,é\n".encode() + b"B,\xe9!", "line 3, is not UTF-8"),
         ("t.csv", CLEAN.encode("utf-16")[:-1], "damaged"),
-        ("t.csv", b"PK\x03\x04", "Save the sheet as CSV"),
-        ("t.xlsx", "", "Excel.*cannot be read yet"),
+        ("t.csv", b"PK\x03\x04", "damaged.*Save it as an Excel workbook"),
+        ("t.xls", b"\xd0\xcf\x11\xe0", "old Office file.*Save it as an Excel workbook"),
+        ("t.xlsx", "", "is empty"),
         ("t.jsonl", '{"group": "A", "completion": ""}\n{"group": "A', "line 2, is not valid JSON"),
         ("t.jsonl", '{"group": "A", "completion": ""}\n{"group": "A"}', "line 2, has no “comp"),
         ("t.json", '{"group": ["A"], "completion": ["x"]}', "a list or an object"),

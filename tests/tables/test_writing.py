@@ -10,10 +10,17 @@ from fairdesk.tables.reading import read_rows
 from fairdesk.tables.writing import write_rows
 
 COLUMNS = ["group", "completion"]
-AWKWARD = st.text("\0\r\n\t\x1a\x85\u2028\ufeff\"',;=+-@ \\{a")
+PIECES = [
+    *"\0\r\n\t\x1a\x85\u2028\ufeff\uffff\"',;=+-@ \\{a<&_",
+    "_x000D",
+    "_x005F_",
+    "x0041_",
+    "#N/A",
+]
+AWKWARD = st.lists(st.sampled_from(PIECES)).map("".join)
 
 
-@pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl", "t.xlsx"])
 @settings(max_examples=150)
 @given(st.lists(st.text() | AWKWARD, max_size=4))
 def test_any_text_reads_back_unchanged(tmp_path_factory, name, texts):
@@ -51,7 +58,7 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("t.xlsx", "Excel"), ("t", ".csv or .jsonl"), ("no/t.csv", "no folder"), ("d.csv", "cannot")],
+    [("t.xls", ".csv, .jsonl or .xlsx"), ("no/t.csv", "no folder"), ("d.csv", "cannot")],
 )
 def test_a_place_that_cannot_be_written_is_explained(tmp_path, name, message):
     (tmp_path / "d.csv").mkdir()

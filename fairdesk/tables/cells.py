@@ -1,0 +1,50 @@
+"""Tidies a cell's value, as its column needs."""
+
+import re
+from unicodedata import normalize
+
+from fairdesk.errors import UserError
+from fairdesk.tables.formulas import Unsolved
+from fairdesk.tables.text_files import without_surrogates
+
+_VERBATIM = ("prompt", "template", "completion")
+_FRACTIONS = ("temperature", "top_p")
+_COUNTS = ("top_k", "repeat", "draw")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'’\s]\d{3})+")
+_EITHER = re.compile(r"\d+[,.]000")
+
+
+def tidy(column: str, value: object, where: str) -> object:
+    """A cell without stray spaces, and a number as Python spells it."""
+    if isinstance(value, dict | list):
+        raise UserError(
+            f"{where} has a list or an object under “{column}”. "
+            "Give each row a record of its own, with plain values."
+        )
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet takes a completion that begins with "=" or "-" for a formula, and fails on it.
+    if isinstance(value, Unsolved) and column != "completion":
+        raise UserError(
+            f"{where} has a formula with no result under “{column}”: {value[:60]}. "
+            "Mend it and save the file in Excel, or type the value in its place."
+        )
+    text = without_surrogates(value)
+    if column in _VERBATIM:
+        return text
+    if column in _FRACTIONS + _COUNTS:
+        return _number(column, normalize("NFKC", text).strip(), where)
+    return text.strip()
+
+
+def _number(column: str, text: str, where: str) -> str:
+    if column in _COUNTS and _THOUSANDS.fullmatch(text):
+        digits = re.sub(r"\D", "", text)
+        if _EITHER.fullmatch(text):
+            raise UserError(
+                f"{where} has “{text}” under “{column}”, which could be {digits[:-3]} or "
+                f"{digits}. Write it with digits only."
+            )
+        return digits
+    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
