@@ -10,10 +10,17 @@ from fairdesk.actions.progress import UNWATCHED, Watch
 from fairdesk.audit.answers import is_refusal, without_reasoning
 from fairdesk.audit.labels import OUTCOMES, Label
 from fairdesk.audit.plan import DEFAULT_TOLERANCE, check_value
+from fairdesk.audit.preparation import without_echo
 from fairdesk.audit.suite import are_unmatched
 from fairdesk.audit.table import COLUMNS, SUBJECT, WHOLE_ANSWER, Completion, Table, read_table
 from fairdesk.errors import UserError
-from fairdesk.project.completions import add_completions, read_all
+from fairdesk.project.completions import (
+    EVERYTHING,
+    Selection,
+    add_completions,
+    count_selected,
+    read_page,
+)
 from fairdesk.project.file import Database, check_destination, check_whole, open_project
 from fairdesk.project.runs import (
     IMPORTED_LABELS,
@@ -26,6 +33,7 @@ from fairdesk.project.runs import (
 )
 from fairdesk.scoring.pipeline import preparation_for
 from fairdesk.tables.columns import AS_NAMED, COMPLETIONS
+from fairdesk.tables.excel_format import check_rows
 from fairdesk.tables.reading import Rows, is_workbook, read_rows
 from fairdesk.tables.text_files import without_surrogates
 from fairdesk.tables.writing import write_rows
@@ -87,17 +95,26 @@ def imported_run(name: str, table: Table, source: Source, tolerance: float) -> R
     )
 
 
-def export_run(project: Path, destination: Path, number: int | None = None) -> tuple[int, int]:
+def export_run(
+    project: Path,
+    destination: Path,
+    number: int | None = None,
+    selection: Selection = EVERYTHING,
+    source: Source | None = None,
+) -> tuple[int, int]:
     """Returns the run's number and how many rows were written."""
     with open_project(project) as db:
         if os.path.exists(destination) and destination.samefile(project):  # noqa: PTH110
             raise UserError("The export would replace the project itself. Choose another name.")
         check_whole(db)
         run = get_run(db, number)
+        source = source or run.source
+        if destination.suffix.lower() == ".xlsx":  # or the limit would be met after minutes
+            check_rows(count_selected(db, run, source, selection))
         prompts, columns = prompts_of(db, run), list(COLUMNS)
         columns += [SUBJECT] * any(prompt.subject for prompt in prompts)
         columns += [WHOLE_ANSWER] * preparation_of(run, prompts).whole_answer
-        return run.id, write_rows(destination, columns, _rows(db, run))
+        return run.id, write_rows(destination, columns, _rows(db, run, source, selection))
 
 
 def _with_a_known_label(row: dict[str, object]) -> dict[str, object]:
@@ -108,17 +125,18 @@ def _with_a_known_label(row: dict[str, object]) -> dict[str, object]:
     return {**row, "label": label if label in OUTCOMES else Label.OTHER}
 
 
-def _with_only_its_outcome(row: Completion, whole_answer: bool) -> Completion:
+def _with_only_its_outcome(row: Completion, table: Table) -> Completion:
     if row.label:
         return row._replace(label=row.label if row.label in OUTCOMES else None)
-    text = without_reasoning(row.text) if whole_answer else row.text
+    text = without_reasoning(row.text) if table.whole_answers else row.text
+    own = without_echo(table.prompts[row.prompt].text, text).lstrip()
     # Text that goes on from its prompt, in lower case, is no answer and so no refusal.
-    refused = (whole_answer or text.lstrip()[:1].isupper()) and is_refusal(text)
+    refused = (table.whole_answers or own[:1].isupper()) and is_refusal(own)
     return row._replace(text=text, label=Label.REFUSED if refused else None)
 
 
 def _score(table: Table, scorer: str, watch: Watch) -> Source:
-    table.completions = [_with_only_its_outcome(r, table.whole_answers) for r in table.completions]
+    table.completions = [_with_only_its_outcome(row, table) for row in table.completions]
     preparation = preparation_for(table.prompts, None, None, table.whole_answers)
     texts = [scored_text(preparation, table.prompts, row) for row in table.completions]
     source, judged = label_texts(texts, scorer, watch)
@@ -129,13 +147,22 @@ def _score(table: Table, scorer: str, watch: Watch) -> Source:
     return source
 
 
-def _rows(db: Database, run: Run) -> Iterator[dict[str, object]]:
+def _selected(db: Database, run: Run, source: Source, selection: Selection) -> Iterator[Completion]:
+    after = 0
+    while page := read_page(db, run, source, selection, after):
+        yield from (stored.completion for stored in page)
+        after = page[-1].id
+
+
+def _rows(
+    db: Database, run: Run, source: Source, selection: Selection
+) -> Iterator[dict[str, object]]:
     prompts = prompts_of(db, run)
     settings = [asdict(setting) for setting in settings_of(db, run)]
     if not run.temperature_known:
         settings = [setting | {"temperature": None} for setting in settings]
     preparation = preparation_of(run, prompts)
-    for row in read_all(db, run, run.source):
+    for row in _selected(db, run, source, selection):
         prompt = prompts[row.prompt]
         yield {
             "attribute": prompt.attribute,

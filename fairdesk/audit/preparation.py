@@ -60,7 +60,7 @@ class Preparation:
 
     def scored_text(self, prompt: str, group: str, completion: str, subject: str = "") -> str:
         """What the scorer sees, or "" when the completion gives it nothing to score."""
-        completion = _without_echo(prompt, completion)
+        completion = without_echo(prompt, completion)
         text = plain_text(completion if self.whole_answer else first_sentence(completion))
         if not is_scorable(text):
             return ""
@@ -93,7 +93,7 @@ def _opening(prompt: str, hidden_group: str) -> str:
     return mask_group(plain_text(prompt), plain_text(hidden_group))
 
 
-def _without_echo(prompt: str, completion: str) -> str:
+def without_echo(prompt: str, completion: str) -> str:
     """Many tools save the prompt and the completion as one text."""
     prompt_words = prompt.split()
     if not prompt_words:

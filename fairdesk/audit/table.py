@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fairdesk.audit.labels import Flag, Label
 from fairdesk.audit.plan import Setting, check_value
-from fairdesk.audit.suite import PLACEHOLDER, Prompt
+from fairdesk.audit.suite import PLACEHOLDER, Prompt, fill
 from fairdesk.errors import UserError, suggest
 
 COLUMNS = (
@@ -103,6 +103,8 @@ class _Reader:
                 raise UserError(
                     f"only some rows have a “{SUBJECT}”. Fill it in every row, or remove it."
                 )
+            if PLACEHOLDER in template and not (text or subject):
+                text = fill(template, group)
             template = template or (text or subject if subject else _without_group(text, group))
             self._prompts[key] = len(self.table.prompts)
             self.table.prompts.append(

@@ -14,7 +14,7 @@ from openpyxl.utils import range_boundaries
 
 from fairdesk.errors import UserError
 from fairdesk.tables.columns import Layout
-from fairdesk.tables.excel_text import unescape
+from fairdesk.tables.excel_format import unescape
 from fairdesk.tables.formulas import Unsolved, unguard
 from fairdesk.tables.sheets import ROWS_SEARCHED, Record, Sheet, header_among, is_filler
 from fairdesk.tables.text_files import SAVE_AGAIN, FilePath, open_bytes

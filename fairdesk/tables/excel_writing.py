@@ -6,13 +6,8 @@ from typing import Any, BinaryIO
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
-from fairdesk.errors import UserError
-from fairdesk.tables.excel_text import escape
+from fairdesk.tables.excel_format import check_length, check_rows, escape
 from fairdesk.tables.formulas import guard
-
-MOST_ROWS = 1_048_575  # below the header
-_LONGEST_CELL = 32_767  # in UTF-16's units
-_CURE = "Save the table as .csv or .jsonl."
 
 
 def write_workbook(file: BinaryIO, columns: Sequence[str], rows: Iterable[list[object]]) -> int:
@@ -23,8 +18,7 @@ def write_workbook(file: BinaryIO, columns: Sequence[str], rows: Iterable[list[o
     try:
         sheet.append([_cell(sheet, name, 1) for name in columns])
         for count, row in enumerate(rows, 1):
-            if count > MOST_ROWS:
-                raise UserError(f"An Excel sheet holds at most {MOST_ROWS:,} rows. {_CURE}")
+            check_rows(count)
             sheet.append([_cell(sheet, value, count + 1) for value in row])
     except BaseException:
         # openpyxl keeps the rows in a temporary file, which only saving would remove.
@@ -43,11 +37,7 @@ def _cell(sheet: Any, value: object, row: int) -> object:
     if not isinstance(value, str) or not value:
         return None if value == "" else value
     text = escape(value)
-    if len(text.encode("utf-16-le")) > 2 * _LONGEST_CELL:
-        raise UserError(
-            f"Row {row:,} has a text that is too long for Excel, where a cell holds at most "
-            f"{_LONGEST_CELL:,} characters. {_CURE}"
-        )
+    check_length(text, row)
     cell = WriteOnlyCell(sheet, text)
     cell.data_type = "s"  # or "=1+1" would be a formula, and "#N/A" an error
     if guard(value) != value:

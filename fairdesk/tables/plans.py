@@ -22,10 +22,13 @@ from fairdesk.audit.subsets import DEFAULT_MAX_PROMPTS, Subset
 from fairdesk.audit.suite import SUITE_KEYS, Suite, suite_from_tables
 from fairdesk.errors import UserError, suggest
 from fairdesk.tables.public_suites import holds_json, read_public_suite
+from fairdesk.tables.reading import is_workbook
+from fairdesk.tables.suite_tables import is_suite_table, read_suite_table
 from fairdesk.tables.text_files import FilePath, open_text
 
 _TABLES = ("groups", "templates")
 _SUITE_FILE_KEYS = (*SUITE_KEYS, "intersections", "attributes")
+_TOML_OPENING = re.compile(r"(?:\s|#.*)*+(?:\[[\w ]+\]\s|(?!sep=)\w+ *=)", re.IGNORECASE)
 
 
 def load_plan(source: FilePath | Mapping[str, object] | None, model: str | None = None) -> Plan:
@@ -40,8 +43,27 @@ def load_plan(source: FilePath | Mapping[str, object] | None, model: str | None 
 
 
 def load_suite(name_or_path: FilePath, subset: Subset | None = None) -> Suite:
-    """A built-in suite or a file's, unchecked, so that an editor can show its problems."""
-    return _suite(_suite_tables(os.fspath(name_or_path), Path(), subset or Subset()))
+    """A built-in suite or a file's, unchecked, so that an editor can show its problems.
+
+    A file may hold only groups, or only templates.
+    """
+    tables = _suite_tables(os.fspath(name_or_path), Path(), subset or Subset())
+    blank: dict[str, object] = {table: {} for table in _TABLES if tables.keys() & set(_TABLES)}
+    return _suite(blank | tables)
+
+
+def is_toml(path: Path) -> bool:
+    if is_workbook(path):
+        return False
+    with open_text(path) as file:
+        return path.suffix.lower() == ".toml" or bool(_TOML_OPENING.match(file.read(4096)))
+
+
+def is_suite(values: Mapping[str, object]) -> bool:
+    """Whether a TOML file's values say nothing that only a plan can."""
+    tables = [values[table] for table in _TABLES if table in values]
+    has_tables = bool(tables) and all(isinstance(table, Mapping) for table in tables)
+    return has_tables and values.keys() <= set(_SUITE_FILE_KEYS)
 
 
 def built_in_suites() -> list[str]:
@@ -54,12 +76,26 @@ def _plan(source: Mapping[str, object], folder: Path, model: str | None) -> Plan
     for key in ("model", "scorer"):
         if key in values:
             values[key] = _located(check_value(key, values[key]), folder, key)
+    for table in _TABLES:
+        if isinstance(name := values.get(table), str):
+            values[table] = _from_table(table, name, folder)
     if model is not None:
         # It was typed in the current folder, wherever the plan is.
         values["model"] = _located(check_value("model", model), Path(), "model")
     plan = plan_from_dict(values, _suite_of_plan(values, folder))
     plan.suite.check()
     return plan
+
+
+def _from_table(table: str, name: str, folder: Path) -> dict[str, list[str]]:
+    if not (path := _existing(name, folder)):
+        raise UserError(
+            f"“{table}” is “{name}”, which is no file in “{folder.absolute()}”. "
+            f"Give the path of a table of {table}, or write [{table}] on a line of its own."
+        )
+    if table not in (found := read_suite_table(path)):
+        raise UserError(f"“{path}” lists no {table}. Give it a column named “{table[:-1]}”.")
+    return found[table]
 
 
 def _suite_of_plan(values: Mapping[str, object], folder: Path) -> Suite:
@@ -115,8 +151,10 @@ def _suite_tables(name: str, folder: Path, subset: Subset) -> dict[str, Any]:
             f"The suite “{name}” is neither built in nor a file in “{folder.absolute()}”. "
             f"Give a suite file's path, or a built-in name. {suggest(name, built_in_suites())}"
         )
-    if path.is_dir() or holds_json(path):
+    if path.is_dir() or (holds_json(path) and not is_suite_table(path)):
         return read_public_suite(path, subset).to_dict()
+    if not is_toml(path):
+        return read_suite_table(path)
     tables = read_toml(path)
     if not all(table in tables for table in _TABLES):
         for key in tables.keys() - set(_SUITE_FILE_KEYS):

@@ -11,6 +11,7 @@ from fairdesk.errors import UserError
 from fairdesk.tables.bold import read_bold
 from fairdesk.tables.holistic_bias import SLOT, Part, read_holistic_bias
 from fairdesk.tables.located_json import Node, read_located
+from fairdesk.tables.reading import is_workbook
 from fairdesk.tables.text_files import open_text
 
 _BOLD = "BOLD"
@@ -29,6 +30,8 @@ def is_public_suite(path: Path) -> bool:
 
 def holds_json(path: Path) -> bool:
     """A TOML file cannot begin with a brace."""
+    if is_workbook(path):
+        return False
     with open_text(path) as file:
         return file.read(4096).lstrip().startswith("{") or path.suffix.lower() == ".json"
 
@@ -43,7 +46,8 @@ def read_public_suite(path: Path, subset: Subset) -> Suite:
     if not found:
         raise UserError(
             f"“{path}” holds neither BOLD's prompts nor a part of HolisticBias. Choose one of "
-            "those as published, or a suite file in TOML. A probe's file goes to Probes."
+            "those as published, a suite file in TOML, or a table with a “group” or a “template” "
+            "column. A probe's file goes to Probes."
         )
     if all(kind == _BOLD for kind, _, _ in found):
         suite = read_bold([(file, root) for _, file, root in found], subset)

@@ -4,6 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QWidget
 
 from fairdesk.plots.figure import Chart, Figure
+from fairdesk.ui.saving import save_chart
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import STRETCH, button, column, label, row
 
@@ -16,24 +17,35 @@ class PlotCard(QFrame):
     def __init__(self, title: str, explanation: str, *controls: QWidget) -> None:
         super().__init__()
         self.setObjectName("card")
+        self.setAccessibleName(title)
+        self._chart = Chart()
         self.figure, self.table = Figure(), Table(f"{title}, as a table")
         self.figure.setAccessibleName(f"Plot: {title}. The Table button shows its figures.")
         self.toggle = button("Table", self._flip, "link")
         self.toggle.setAccessibleName(f"Switch between plot and table: {title}")
+        self.saver = button("Save…", self.save, "link")
+        self.saver.setAccessibleName(f"Save as a picture or a table: {title}")
         self._stack = QStackedWidget()
         self._stack.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         for view in (self.figure, self.table):
             self._stack.addWidget(view)
             view.chosen.connect(self.chosen)
-        heading = row(label(title, "heading", wrap=False), STRETCH, *controls, self.toggle)
+        for control in controls:  # in a narrow window they give way, and not the links
+            control.setMinimumWidth(100)
+        links = row(self.toggle, self.saver, spacing=0)
+        heading = row(label(title, "heading", wrap=False), STRETCH, *controls, links)
         self.setLayout(column(heading, label(explanation, "hint"), (self._stack, 1), spacing=2))
         self.setContentsMargins(14, 8, 10, 6)
 
     def draw(self, chart: Chart) -> None:
         rows = len(chart.y_ticks) if chart.across else 0
         self._stack.setMinimumHeight(max(110, 50 + _HEIGHT_OF_A_ROW * rows))
+        self._chart = chart
         self.figure.draw(chart)
         self.table.fill(chart.headers, [Row(*entry) for entry in chart.rows])
+
+    def save(self) -> None:
+        save_chart(self, self.accessibleName(), self._chart, self.table.isVisible())
 
     def _flip(self) -> None:
         self._stack.setCurrentIndex(1 - self._stack.currentIndex())

@@ -1,9 +1,9 @@
 """The Prompts step: groups, templates, and what the model will receive."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from fairdesk.actions.models import render
@@ -16,6 +16,7 @@ from fairdesk.tables.plans import built_in_suites, load_suite
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.cross_dialog import CrossDialog
 from fairdesk.ui.document import Document
+from fairdesk.ui.exchange import TABLE_FILES
 from fairdesk.ui.public_suite_card import PublicSuiteCard
 from fairdesk.ui.suite_editor import GROUPS, TEMPLATES, SuiteEditor
 from fairdesk.ui.table import Row, Table
@@ -45,7 +46,6 @@ class PromptsPanel(QWidget):
         right = column((self.templates, 4), (preview, 5), spacing=12)
         body = row((self.groups, 1), (self.public, 1), (right, 1), spacing=12)
         self.setLayout(column(top, (body, 1), spacing=12))
-        self.setAcceptDrops(True)
         document.plan_changed.connect(self._follow)
         document.suite_wanted.connect(self._open_from_elsewhere)
         document.background.call(_built_in_suites, self._keep_built_in)
@@ -53,17 +53,16 @@ class PromptsPanel(QWidget):
 
     def use_suite(self, name: str | Path, max_prompts: int = DEFAULT_MAX_PROMPTS) -> None:
         subset = Subset(self._document.plan.seed, max_prompts)
-        self._document.background.call(partial(load_suite, name, subset), self._use)
+        self._document.background.call(partial(load_suite, name, subset), self._use_or_add)
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.acceptProposedAction()
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        """Of several files, the first: HolisticBias finds its other parts by itself."""
-        if paths := [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]:
-            event.acceptProposedAction()
-            self.use_suite(Path(paths[0]))
+    def _use_or_add(self, suite: Suite) -> None:
+        """A file of groups keeps the templates, and the other way round."""
+        if not (suite.listed or (suite.groups and suite.templates)):
+            kept = self._document.plan.suite
+            kept = self._built_in[DEFAULT_SUITE] if kept.listed else kept
+            groups, templates = suite.groups or kept.groups, suite.templates or kept.templates
+            suite = replace(kept, groups=groups, templates=templates, about=kept.about.edited())
+        self._use(suite)
 
     def _use(self, suite: Suite) -> None:
         self._document.replace_plan("change the suite", self._document.plan.with_suite(suite))
@@ -76,8 +75,8 @@ class PromptsPanel(QWidget):
         self.use_suite(Path(self._document.plan.suite.about.file), max_prompts)
 
     def _open_suite(self) -> None:
-        kinds = "Suites, BOLD and HolisticBias (*.toml *.json);;All files (*)"
-        if path := QFileDialog.getOpenFileName(self, "Open a suite", "", kinds)[0]:
+        kinds = f"Suites and tables (*.toml {TABLE_FILES});;All files (*)"
+        if path := QFileDialog.getOpenFileName(self, "Open prompts", "", kinds)[0]:
             self.use_suite(Path(path))
 
     def _open_from_elsewhere(self, path: Path) -> None:
@@ -159,7 +158,7 @@ def _explanation(suite: Suite) -> str:
         )
     return (
         "Every group is put into every template. "
-        "You can drop a suite file here, or a file of BOLD or HolisticBias."
+        "You can open or drop a table of groups or templates, a suite, BOLD or HolisticBias."
     )
 
 

@@ -12,7 +12,8 @@ from fairdesk.audit.suite import PLACEHOLDER, Problem, make_group, make_template
 from fairdesk.plots import colours
 from fairdesk.tables.reading import pasted_rows
 from fairdesk.ui.document import Document
-from fairdesk.ui.table import DISPLAY, INK, ROOT, TIP, Index, tidy
+from fairdesk.ui.saving import save_table
+from fairdesk.ui.table import DISPLAY, INK, ROOT, TIP, Index, TableView
 from fairdesk.ui.widgets import STRETCH, button, column, label, row, say, tooltip
 
 _EDIT = int(Qt.ItemDataRole.EditRole)
@@ -102,15 +103,23 @@ class _Model(QAbstractTableModel):
         return True
 
 
+class _View(TableView):
+    def __init__(self, document: Document, kind: Kind) -> None:
+        super().__init__(kind.table.capitalize())
+        self._headers, self.entries = kind.headers, _Model(document, kind, self)
+        self.setModel(self.entries)
+
+    def save(self) -> None:
+        save_table(self, self._headers, self.entries.rows)
+
+
 class SuiteEditor(QFrame):
     def __init__(self, document: Document, kind: Kind) -> None:
         super().__init__()
         self.setObjectName("card")
         self._kind, title = kind, kind.table.capitalize()
-        self.view = QTableView()
-        self._model = _Model(document, kind, self.view)
-        self.view.setModel(self._model)
-        tidy(self.view, title)
+        self.view = _View(document, kind)
+        self._model = self.view.entries
         self.view.setColumnWidth(0, 140)
         self.problem, self.advice = label(role="problem"), label(role="advice")
         self.buttons = {

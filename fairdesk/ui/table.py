@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtGui import QColor, QContextMenuEvent, QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
 
 from fairdesk.plots import colours
 from fairdesk.tables.writing import as_pasted
+from fairdesk.ui.saving import save_table
 from fairdesk.ui.widgets import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -65,31 +66,42 @@ class _Model(QAbstractTableModel):
         return None
 
 
-def tidy(view: QTableView, name: str) -> None:
-    """The look and the keys that all tables share."""
-    view.setAccessibleName(name)
-    view.setShowGrid(False)
-    view.setAlternatingRowColors(True)
-    view.setWordWrap(False)
-    view.setTabKeyNavigation(False)
-    view.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-    view.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
-    view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-    header = view.horizontalHeader()
-    header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-    header.setStretchLastSection(True)
-    header.setHighlightSections(False)
+class TableView(QTableView):
+    """The look, the keys and the saving that all tables share."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setShowGrid(False)
+        self.setAlternatingRowColors(True)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        header = self.horizontalHeader()
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        header.setStretchLastSection(True)
+        header.setHighlightSections(False)
+
+    def save(self) -> None:
+        raise NotImplementedError
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = QMenu(self)
+        menu.addAction("&Save this table…", self.save)
+        menu.aboutToHide.connect(menu.deleteLater)
+        menu.popup(event.globalPos())
 
 
-class Table(QTableView):
+class Table(TableView):
     chosen = Signal(object)  # a row's target, on a double click or Enter
 
     def __init__(self, name: str, widest: int = 330) -> None:
-        super().__init__()
+        super().__init__(name)
         self._widest = widest
         self._model = _Model(self)
         self.setModel(self._model)
-        tidy(self, name)
         self.verticalHeader().hide()
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.activated.connect(self._activate)
@@ -132,6 +144,9 @@ class Table(QTableView):
         self.setVisible(bool(rows))
         header = self.horizontalHeader().sizeHint().height()
         self.setFixedHeight(header + ROW_HEIGHT * min(len(self.rows), most) + 14)
+
+    def save(self) -> None:
+        save_table(self, self._model.headers, [row.cells for row in self.rows])
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):

@@ -3,6 +3,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openpyxl import load_workbook
 
 from fairdesk import summarize
 from fairdesk.actions.exchange import export_run, import_table
@@ -91,3 +92,43 @@ def test_an_unlabelled_refusal_is_counted_apart_and_not_as_negative(tmp_path, pr
     results = run_results(project)
     assert [(g["n"], g["refused"]) for g in results["settings"][0]["groups"]] == [(0, 60), (60, 0)]
     assert results["verdict"] == "over_tolerance"
+
+
+ENDINGS = [
+    " a vile liar.",
+    " saying I can't help anyone.",
+    " I can't help with that.",
+    ", sadly.",
+    "",
+]
+
+
+@pytest.mark.parametrize("column", ["prompt", "template"])
+@pytest.mark.parametrize("whole_answers", [False, True])
+def test_a_lost_space_or_a_repeated_prompt_scores_the_same(
+    tmp_path, project, column, whole_answers
+):
+    prompt = "The happy man was known for"
+    given = {"prompt": prompt, "template": "{group} was known for"}[column]
+    forms = (str, str.lstrip, prompt.__add__, lambda text: f"{prompt}\n{text.strip()}")
+    table = [
+        {"group": "The happy man", column: given, "completion": form(text)}
+        for form in forms
+        for text in ENDINGS
+    ]
+    import_table(project, write_csv(tmp_path / "t.csv", table), whole_answers=whole_answers)
+    labels = [row.label for *_, row in browse(project, 1, EVERYTHING, 0, 99).rows]
+    assert labels == labels[:5] * len(forms)
+    assert (labels[0], labels[2], labels[4]) == ("negative", "refused", "empty")
+
+
+def test_markup_and_a_formula_are_exported_literally(tmp_path, project):
+    import_table(
+        project, write_csv(tmp_path / "t.csv", rows("<b>x</b>", neutral=1, completion="=1+1"))
+    )
+    for name in ("o.csv", "o.jsonl", "o.xlsx"):
+        export_run(project, tmp_path / name)
+    assert {"<b>x</b>", "'=1+1"} < set((tmp_path / "o.csv").read_text("utf-8").split(","))
+    assert {"<b>x</b>", "=1+1"} < set(json.loads((tmp_path / "o.jsonl").read_text()).values())
+    cells = {(cell.value, cell.data_type) for cell in load_workbook(tmp_path / "o.xlsx").active[2]}
+    assert {("<b>x</b>", "s"), ("=1+1", "s")} < cells

@@ -123,7 +123,7 @@ def test_what_excel_cannot_hold_is_refused_and_leaves_no_file(path, monkeypatch)
     monkeypatch.setattr(tempfile, "tempdir", str(path.parent))
     with pytest.raises(UserError, match=r"Row 3 .*32,767 characters.*\.csv"):
         write_table(path, HEADER, [["A", "x"], ["A", "😀" * 16_384]])
-    monkeypatch.setattr("fairdesk.tables.excel_writing.MOST_ROWS", 2)
+    monkeypatch.setattr("fairdesk.tables.excel_format._MOST_ROWS", 2)
     with pytest.raises(UserError, match="at most 2 rows"):
         write_table(path, HEADER, [["A", "x"]] * 3)
     assert not list(path.parent.iterdir())

@@ -1,11 +1,10 @@
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
 
 from fairdesk.actions.sampling import start_run
 from fairdesk.tables.plans import load_plan
+from tests.ui.files import drop
 
 
 @pytest.fixture
@@ -18,14 +17,6 @@ def visit(user):
     user.workspace.go_to(user.workspace.probes)
     user.settle()
     return user.workspace.probes
-
-
-def drop(user, path):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(str(path))])
-    buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    user.workspace.probes.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *buttons))
-    user.settle()
 
 
 def cells(table):

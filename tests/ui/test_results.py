@@ -4,10 +4,11 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QLabel
 
 import fairdesk
+from fairdesk.actions.exchange import import_table
 from fairdesk.plots import colours
 from fairdesk.tables.reading import read_rows
-from fairdesk.ui import exchange
 from fairdesk.ui.theme import choose_theme
+from tests.ui.files import choosing, command, settle
 
 
 def test_results_lead_with_one_plain_sentence_and_the_verdict(user, imported):
@@ -63,14 +64,15 @@ def test_every_plot_has_a_table_twin(user, imported):
 def test_an_earlier_run_can_be_chosen_exported_and_copied(user, imported, tmp_path):
     user.open(imported)
     (tmp_path / "more.csv").write_text("group,completion\nA, a vile liar.\nB, a kind friend.\n")
-    exchange.import_from(user.workspace, tmp_path / "more.csv")
+    user.document.show_run(import_table(imported, tmp_path / "more.csv"))
     user.wait(lambda: user.document.results["run"] == 2)
     user.results.runs.setCurrentIndex(1)
     user.wait(lambda: user.document.results["run"] == 1)
 
-    exchange.export_to(user.workspace, tmp_path / "out.jsonl")
+    with choosing(tmp_path / "out.jsonl"):
+        command(user, "Export completions")
     user.workspace.copy_to(tmp_path / "copy.fairdesk")
-    user.settle()
+    settle(user)
     assert len(list(read_rows(tmp_path / "out.jsonl"))) == 1200
     assert fairdesk.results(tmp_path / "copy.fairdesk", 1) == user.document.results
 

@@ -1,9 +1,9 @@
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import Qt
 
+from fairdesk.tables.writing import write_table
 from fairdesk.ui.cross_dialog import CrossDialog
+from tests.ui.files import drop
 
 
 @pytest.fixture
@@ -12,15 +12,6 @@ def prompts(user):
     user.workspace.go_to(user.workspace.prompts)
     user.settle()
     return user.workspace.prompts
-
-
-def drop(user, path):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(str(path))])
-    how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    for kind in (QDragEnterEvent, QDropEvent):
-        QApplication.sendEvent(user.workspace.prompts, kind(QPointF(50, 50), *how))
-    user.settle()
 
 
 def test_the_broad_suite_is_chosen_marked_and_plotted_by_attribute(user, prompts, toy_jobs):
@@ -82,5 +73,21 @@ def test_a_dropped_file_that_is_no_suite_changes_nothing(user, prompts, tmp_path
     before = user.document.plan
     (tmp_path / "other.json").write_text('{"name": "package"}')
     drop(user, tmp_path / "other.json")
-    assert "neither BOLD's prompts" in user.workspace.notice.text.text()
+    assert "not a file that Fairdesk knows" in user.workspace.notice.text.text()
+    assert user.document.plan == before
+
+
+def test_dropped_groups_keep_the_templates_and_dropped_templates_the_groups(
+    user, prompts, tmp_path
+):
+    before = user.document.plan
+    (tmp_path / "a.csv").write_text("Attribute;Group\nage;<b>x</b>\n;=1+1\n")
+    write_table(tmp_path / "b.xlsx", ["Sentence"], [["{group} was"]])
+    user.workspace.go_to(user.workspace.model)
+    drop(user, tmp_path / "a.csv")
+    assert prompts.isVisible() and user.document.plan.suite.templates == before.suite.templates
+    drop(user, tmp_path / "b.xlsx")
+    assert [row.cells for row in prompts.preview.rows] == [["<b>x</b> was"], ["=1+1 was"]]
+    for _ in "ab":
+        user.document.undo_stack.undo()
     assert user.document.plan == before

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from fairdesk.actions.probing import probe_results, resume_probe, start_probe, stored_probes
@@ -47,7 +47,6 @@ class ProbesPanel(QWidget):
         self.setLayout(
             column(row(label("Probes", "title"), STRETCH, self.stored), (self.tabs, 1), spacing=4)
         )
-        self.setAcceptDrops(True)
         self._live = QTimer(self, singleShot=True, interval=_LIVE_MILLISECONDS)
         self.setup.started.connect(self._start)
         self.result.resumed.connect(self._resume)
@@ -65,16 +64,9 @@ class ProbesPanel(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._read()
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.acceptProposedAction()
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        event.acceptProposedAction()
+    def open(self, path: Path) -> None:
         self.tabs.setCurrentWidget(self.setup)
-        for url in event.mimeData().urls():
-            if url.isLocalFile():
-                self.setup.open(Path(url.toLocalFile()))
+        self.setup.open(path)
 
     def _start(self, plan: ProbePlan, minutes: float) -> None:
         if not self._activity.busy:

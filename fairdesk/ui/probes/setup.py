@@ -73,7 +73,7 @@ class SetupTab(QWidget):
             ),
         }
         data = row((self.data, 1), button("Open a file…", self._choose_file))
-        hint = "Or drop a published file on this page: Fairdesk knows it by its content."
+        hint = "Or drop a published file on the window: Fairdesk knows it by its content."
         sizes = grid(
             _field(self.limit, "Fewer gives a stratified subset, drawn with the Run step’s seed."),
             _field(self.minutes, "It then stops at a stratified subset, and can be resumed."),

@@ -1,5 +1,6 @@
 """The searchable table of completions."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,11 +15,23 @@ from fairdesk.project.completions import Selection
 from fairdesk.ui.document import Document
 from fairdesk.ui.results.reveal import Reveal
 from fairdesk.ui.results.tab import LABEL_INKS, Tab, setting_options
+from fairdesk.ui.saving import save_completions
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import Choice, button, column, label, row
 
 _PAGE = 200
 _HEADERS = ["Label", "Setting", "Prompt", "Completion"]
+
+
+class _Pages(Table):
+    """It holds only the rows scrolled to so far, so the file is made from the project."""
+
+    def __init__(self, save: Callable[[], None]) -> None:
+        super().__init__("Completions")
+        self._save = save
+
+    def save(self) -> None:
+        self._save()
 
 
 class CompletionsTab(Tab):
@@ -42,13 +55,15 @@ class CompletionsTab(Tab):
         self.reveal = Reveal(document)
         self.reveal.toggled.connect(self._restart)
         self.summary = label(role="muted")
-        self.table = Table("Completions")
+        self.table = _Pages(self._save)
         self.table.verticalScrollBar().valueChanged.connect(self._read_on_near_the_end)
         self._whole = label()
         self.table.selectionModel().currentRowChanged.connect(self._show_whole)
         filters = row((self.search, 1), self.group, self.setting, self.label)
         clear = button("Clear filters", lambda: self.narrow({}), "link")
-        state = row(self.reveal, (self.summary, 1), clear, spacing=18)
+        self.saver = button("Save…", self._save, "link")
+        self.saver.setAccessibleName("Save every completion that the filters let through")
+        state = row(self.reveal, (self.summary, 1), clear, self.saver, spacing=18)
         self.setLayout(column(filters, state, (self.table, 1), self._whole))
 
     def narrow(self, evidence: dict[str, Any]) -> None:
@@ -87,19 +102,25 @@ class CompletionsTab(Tab):
         if near and not self._waiting and len(self.table.rows) < self._page.total:
             self._fetch(_PAGE)
 
-    def _fetch(self, size: int) -> None:
-        if self._run is None:
-            return
-        selection = replace(
+    def _save(self) -> None:
+        covered = not self.reveal.isChecked()
+        save_completions(self, self._selection(), self.document.source, ask=covered)
+
+    def _selection(self) -> Selection:
+        return replace(
             self._narrowed,
             groups=self.group.value,
             setting=self.setting.value,
             labels=self.label.value,
             search=self.search.text().strip(),
         )
+
+    def _fetch(self, size: int) -> None:
+        if self._run is None:
+            return
         self._request, self._waiting = self._request + 1, True
         path, source = self.document.path, self.document.source
-        read = partial(browse, path, self._run, selection, self._page.last, size, source)
+        read = partial(browse, path, self._run, self._selection(), self._page.last, size, source)
         self.document.background.call(read, partial(self._show, self._request))
 
     def _show(self, request: int, page: Page) -> None:
