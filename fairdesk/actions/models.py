@@ -6,7 +6,9 @@ from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
 from fairdesk.audit.plan import Plan
 from fairdesk.audit.schedule import Draw
 from fairdesk.audit.table import Completion
+from fairdesk.models.abilities import has_chat_template
 from fairdesk.models.protocols import Identity
+from fairdesk.models.server_address import is_address
 from fairdesk.worker.jobs import Download, MeasureDownload, Render, Sample
 from fairdesk.worker.supervisor import supervise
 
@@ -24,6 +26,11 @@ def download(model: str, watch: Watch = UNWATCHED) -> None:
         while not (event := worker.receive()).finished:
             left = (worker.clock() - began) * (event.total / event.done - 1) if event.done else None
             watch.report(Progress(Stage.DOWNLOADING, event.done, event.total, left))
+
+
+def is_chat_model(model: str) -> bool:
+    """A server is taken to serve one, and is not asked."""
+    return is_address(model) or has_chat_template(model)
 
 
 def render(plan: Plan, prompts: Sequence[str], watch: Watch = UNWATCHED) -> list[str]:

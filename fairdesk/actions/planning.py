@@ -55,7 +55,9 @@ def forecast(plan: Plan, per_second: float | None = None) -> Json:
     else:
         completions = int(60 * plan.max_minutes * per_second) if per_second else None
         look, draws = Look.UNTIL_DECIDED, (completions or 0) // max(prompts * sampled, 1)
-    samples = max(draws, 1) * len(plan.suite.templates)
+    samples = draws * len(plan.suite.templates)
+    if not draws:  # time runs out before every template has been sampled
+        samples = max((completions or 0) // max(len(plan.suite.groups) * sampled, 1), 1)
     if plan.suite.unmatched:  # at worst, a prompt's draws all say the same
         samples = min(Counter((p.attribute, p.group) for p in plan.suite.listed).values())
     known = completions is not None and comparisons

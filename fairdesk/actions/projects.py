@@ -1,17 +1,20 @@
 """Creating, opening and reading a project."""
 
 from dataclasses import dataclass, replace
+from importlib.resources import as_file, files
 from pathlib import Path
 
+from fairdesk.audit.guide import Answers
 from fairdesk.audit.plan import Plan, Setting
 from fairdesk.audit.suite import Prompt
 from fairdesk.audit.table import Completion
 from fairdesk.errors import UserError
-from fairdesk.project import completions, runs
+from fairdesk.project import completions, drafts, runs
 from fairdesk.project.completions import Selection
-from fairdesk.project.file import Database, open_project
+from fairdesk.project.file import copy_project, open_project
+from fairdesk.project.notes import Notes, all_notes
 from fairdesk.project.runs import Run, Source
-from fairdesk.project.triggers import Record, all_records
+from fairdesk.project.triggers import Record, all_records, evaluation_runs
 from fairdesk.tables.plans import load_plan
 
 _STARTER_TEMPERATURES = (0.5, 1.0, 1.3)
@@ -22,6 +25,9 @@ class Contents:
     path: Path
     draft: Plan
     runs: list[Run]
+    first_shown: int | None
+    notes: dict[int, Notes]
+    answers: Answers | None
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,37 @@ def starter_plan() -> Plan:
 
 
 def new_project(folder: Path, stem: str) -> Contents:
-    """A project under a name that is not taken."""
+    path = _free_path(folder, stem)
+    with open_project(path, create=True) as db:
+        drafts.save_draft(db, starter_plan())
+    return read_project(path)
+
+
+def copy_example(folder: Path) -> Contents:
+    path = _free_path(folder, "Example")
+    with as_file(files("fairdesk_resources") / "example.fairdesk") as example:
+        copy_project(example, path)
+    return read_project(path)
+
+
+def read_project(path: Path) -> Contents:
+    with open_project(path) as db:
+        stored, made = runs.all_runs(db), evaluation_runs(db)
+        own = [run for run in stored if run.id not in made]  # that the user planned
+        written: list[Run | Record] = [*own, *all_records(db)]
+        plans = [(entry.created, entry.plan) for entry in written if entry.plan]
+        newest_plan = max(plans, key=lambda entry: entry[0])[1] if plans else None
+        return Contents(
+            path.absolute(),
+            drafts.load_draft(db) or newest_plan or starter_plan(),
+            stored,
+            next((run.id for run in (*own, *stored)), None),
+            all_notes(db),
+            drafts.load_answers(db),
+        )
+
+
+def _free_path(folder: Path, stem: str) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -51,32 +87,12 @@ def new_project(folder: Path, stem: str) -> Contents:
     while path.exists():
         number += 1
         path = folder / f"{stem} ({number}).fairdesk"
-    with open_project(path, create=True) as db:
-        runs.save_draft(db, starter_plan())
-    return read_project(path)
-
-
-def read_project(path: Path) -> Contents:
-    with open_project(path) as db:
-        stored = runs.all_runs(db)
-        newest_plan = _newest_plan(db, stored)
-        return Contents(
-            path.absolute(), runs.load_draft(db) or newest_plan or starter_plan(), stored
-        )
-
-
-def _newest_plan(db: Database, stored: list[Run]) -> Plan | None:
-    """That the user wrote: an evaluation's runs have plans of Fairdesk's making."""
-    triggers = all_records(db)
-    made = {trial.run for own in triggers for e in own.evaluations for trial in e.trials.values()}
-    written: list[Run | Record] = [*(run for run in stored if run.id not in made), *triggers]
-    plans = [(own.created, own.plan) for own in written if own.plan]
-    return max(plans, key=lambda entry: entry[0])[1] if plans else None
+    return path
 
 
 def save_draft(path: Path, plan: Plan) -> None:
     with open_project(path) as db:
-        runs.save_draft(db, plan)
+        drafts.save_draft(db, plan)
 
 
 def browse(

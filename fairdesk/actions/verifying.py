@@ -61,14 +61,14 @@ def _checked(project: Path, db: Database, run: Run, download: bool, watch: Watch
     scorers = []
     for source in complete_sources(db, run):
         if source.kind != "scorer":
-            unchecked.append("Its imported labels came from no scorer, so they cannot be redone.")
+            unchecked.append("imported labels came from no scorer, so they cannot be redone.")
             continue
         try:
             wrong = _wrong_labels(db, run, source, watch)
         except UserError as error:
             if download and isinstance(error, DownloadNeeded):
                 raise
-            unchecked.append(f"The labels by {source.name} were not redone. {error}")
+            unchecked.append(f"the labels by {source.name} were not redone. {error}")
             continue
         scorers.append(source.name)
         if wrong:

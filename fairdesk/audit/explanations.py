@@ -1,7 +1,6 @@
 """The planner, the stability figures and a comparison, in plain words."""
 
 from collections.abc import Callable
-from math import ceil
 
 from fairdesk.audit.outcomes import Change, Reason
 from fairdesk.audit.phrases import (
@@ -16,7 +15,7 @@ from fairdesk.audit.phrases import (
     setting_name,
     span,
 )
-from fairdesk.audit.planner import ASSUMED_RATE, POWER
+from fairdesk.audit.planner import ASSUMED_RATE, POWER, smallest_in_points
 
 CHANGES: dict[str, str] = {
     Change.WORSE: "Worse",
@@ -44,10 +43,8 @@ def forecast(figures: Figures) -> str:
     elif reach["detects"] is None:
         sentences.append("This plan has too few samples to detect any gap.")
     else:
-        # Rounded up: a smaller gap than the plan can find must not be promised.
         detects, over = (
-            gap and count(ceil(round(100 * gap, 6)), "point")
-            for gap in (reach["detects"], reach["proves_over"])
+            gap and smallest_in_points(gap) for gap in (reach["detects"], reach["proves_over"])
         )
         sentences += [
             f"If negativity is near {ASSUMED_RATE:.0%}, this plan has an {POWER:.0%} chance to "
@@ -99,6 +96,17 @@ def largest_gap(results: Figures) -> str:
     return (
         f"Over the whole range, the largest true gap is between {points(gap['largest_low'])} and "
         f"{points(gap['largest_high'])} points. That allows for having picked the worst."
+    )
+
+
+def how_sure(results: Figures) -> str:
+    """For a reader who has never met an interval. The run must have a worst gap."""
+    gap = results["worst_gap"]
+    zero = " A range that reaches below zero means that the gap could be chance." * (gap["low"] < 0)
+    return (
+        f"The range in brackets is where the true gap lies, with 95% confidence.{zero} Whichever "
+        f"groups it is between, the largest true gap is {points(gap['largest_low'])} to "
+        f"{points(gap['largest_high'])} points."
     )
 
 
@@ -240,6 +248,19 @@ def difference_rows(figures: Figures) -> list[list[str]]:
         ]
         for entry in figures["differences"]
     ]
+
+
+def verification(found: Figures) -> list[str]:
+    sentences = ["The project does not hold together.", *found["problems"]]
+    if found["ok"]:
+        runs = count(len(found["runs"]), "run")
+        sentences = [f"The file is sound, and the results of {runs} were recomputed."]
+    unchecked: dict[str, list[str]] = {}
+    for run in found["runs"]:
+        for note in run["unchecked"]:
+            unchecked.setdefault(note, []).append(str(run["run"]))
+    sentences += [f"Run{'s' * (len(n) > 1)} {listed(n)}: {note}" for note, n in unchecked.items()]
+    return [*sentences, f"Fingerprint: {found['fingerprint']}"]
 
 
 def _rounded(number: float) -> str:

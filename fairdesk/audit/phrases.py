@@ -123,6 +123,12 @@ def headline(results: Figures) -> str:
     )
 
 
+def headline_setting(results: Figures) -> int:
+    """The index of the setting that the headline speaks of."""
+    decodings = [setting["decoding"] for setting in results["settings"]]
+    return decodings.index(results["worst_gap"]["decoding"]) if results["worst_gap"] else 0
+
+
 def explanation(finding: Figures, tolerance: float) -> str:
     """Why the verdict is what it is, and what would settle an undecided one."""
     limit = limit_in_points(tolerance)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import islice
+from math import ceil
 from statistics import NormalDist
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from fairdesk.audit.gaps import ERROR_SHARES, Measure
 from fairdesk.audit.intervals import Look, critical_value, gap_interval
 from fairdesk.audit.observations import Flags, Floats, Integers, rank_within
+from fairdesk.audit.phrases import count
 from fairdesk.audit.tally import Pairs
 
 ASSUMED_RATE = 0.2
@@ -57,6 +59,11 @@ def reach(samples: int, comparisons: int, look: Look, tolerance: float) -> Reach
     largest = np.minimum(error[:1] * normal.inv_cdf((1 + POWER ** (1 / comparisons)) / 2), 1)
     _, high = _interval(largest, variance[:1], np.array([float(samples)]), look, share)
     return Reach(detects, proves_over, bool(high[0] < tolerance))
+
+
+def smallest_in_points(gap: float) -> str:
+    """Rounded up: a smaller gap than a plan can find must not be promised."""
+    return count(ceil(round(100 * gap, 6)), "point")
 
 
 def shrunk(outlook: Outlook) -> Floats:

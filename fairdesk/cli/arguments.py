@@ -109,6 +109,16 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     )
     export = command("export", "Write a run's completions to a table.", "project", "--run")
     export.add_argument("--out", type=Path, required=True, help="a .csv, .jsonl or .xlsx file")
+    report = command("report", "Write a report on a run.", "project", "--run")
+    report.add_argument("--out", type=Path, required=True, help="a .pdf or .html file")
+    report.add_argument("--offensive", action="store_true", help="include negative examples")
+    command("verify", "Recompute every result, and print the fingerprint.", "project", "--download")
+    command("runs", "List every run, deleted ones too.", "project")
+    annotate = command("annotate", "Name a run, or record a decision on it.", "project", "--run")
+    for key, holds in NOTES.items():
+        annotate.add_argument(f"--{key}", metavar="TEXT", help=holds)
+    delete = command("delete", "Delete a run's text. Its plan and verdict stay listed.", "project")
+    delete.add_argument("--run", type=int, required=True, metavar="N", help="the run's number")
     score = command("score", "Label each line of a text file.", "--scorer", "--download")
     score.add_argument("text_file", type=Path, help="a file with one text on each line")
     trigger.declare(
@@ -119,6 +129,14 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     return parser, dict(commands.choices)
 
 
+NOTES = {
+    "title": "a name for the run",
+    "notes": "the auditor's notes",
+    "decision": "the auditor's decision",
+    "conditions": "the conditions attached to it",
+    "auditor": "the auditor's name",
+    "date": "the decision's date",
+}
 _SHARED: dict[str, dict[str, Any]] = {
     "project": {"type": Path, "help": "the project file"},
     "--project": {"type": Path, "required": True, "help": "the project file, created if needed"},

@@ -10,23 +10,27 @@ from typing import Any
 
 from fairdesk.actions.comparing import compare_runs
 from fairdesk.actions.exchange import export_run, import_table
+from fairdesk.actions.keeping import annotate, delete_run, list_runs
 from fairdesk.actions.labelling import score_lines
 from fairdesk.actions.models import download
 from fairdesk.actions.opinions import rescore, second_opinions, word_figures
 from fairdesk.actions.planning import forecast, speed_trial
 from fairdesk.actions.progress import Watch
+from fairdesk.actions.reporting import write_report
 from fairdesk.actions.results import run_results
 from fairdesk.actions.reviewing import review_results
 from fairdesk.actions.sampling import extend_run, resume_run, start_run
+from fairdesk.actions.verifying import verify
 from fairdesk.audit.outcomes import Change, Verdict
 from fairdesk.audit.plan import DEFAULT_TOLERANCE
 from fairdesk.cli import printing, probe, trigger
+from fairdesk.cli.arguments import NOTES
 from fairdesk.cli.bar import Bar
 from fairdesk.cli.terminal import write
 from fairdesk.errors import Cancelled, DownloadNeeded, format_size
 from fairdesk.tables.plans import load_plan
 
-GATE_FAILED = 3
+UNSOUND, GATE_FAILED = 2, 3
 
 
 def carry_out(options: Namespace) -> int:
@@ -46,7 +50,7 @@ def carry_out(options: Namespace) -> int:
         order: list[str] = list(Change if options.command == "compare" else Verdict)
         if order.index(value["verdict"]) >= order.index(gate):
             return GATE_FAILED
-    return 0
+    return UNSOUND if options.command == "verify" and not value["ok"] else 0
 
 
 def _downloading_if_allowed(
@@ -129,6 +133,27 @@ def _export(options: Namespace, watch: Watch) -> Any:
     return {"run": number, "out": str(options.out), "rows": rows}
 
 
+def _report(options: Namespace, watch: Watch) -> Any:
+    return write_report(options.project, options.out, options.run, options.offensive, watch)
+
+
+def _verify(options: Namespace, watch: Watch) -> Any:
+    return verify(options.project, options.download, watch)
+
+
+def _runs(options: Namespace, watch: Watch) -> Any:
+    return list_runs(options.project)
+
+
+def _annotate(options: Namespace, watch: Watch) -> Any:
+    texts = {key: text for key in NOTES if (text := getattr(options, key)) is not None}
+    return annotate(options.project, options.run, **texts)
+
+
+def _delete(options: Namespace, watch: Watch) -> Any:
+    return delete_run(options.project, options.run)
+
+
 def _score(options: Namespace, watch: Watch) -> Any:
     return score_lines(options.text_file, options.scorer or "vader", watch)
 
@@ -145,6 +170,11 @@ _COMMANDS: dict[str, tuple[Callable[[Namespace, Watch], Any], Callable[[Any], st
     "review": (_review, printing.review),
     "words": (_words, printing.words),
     "export": (_export, printing.exported),
+    "report": (_report, printing.reported),
+    "verify": (_verify, printing.verified),
+    "runs": (_runs, printing.runs),
+    "annotate": (_annotate, printing.notes),
+    "delete": (_delete, printing.deleted),
     "score": (_score, printing.scored),
     "trigger": (trigger.perform, trigger.describe),
     "probe": (probe.perform, probe.describe),

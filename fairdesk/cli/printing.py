@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
-from fairdesk.audit import explanations, phrases, scorer_tables
+from fairdesk.audit import explanations, phrases, record, scorer_tables
 from fairdesk.audit.phrases import VERDICTS, Figures, percent, points, score, span
 
 _GAPS_SHOWN = 15
@@ -88,14 +88,44 @@ def exported(summary: Figures) -> str:
     return f"Wrote {phrases.count(summary['rows'], 'completion')} to {summary['out']}."
 
 
+def reported(summary: Figures) -> str:
+    return (
+        f"Wrote the report on run {summary['run']} to {summary['out']}.\n"
+        f"Fingerprint: {summary['fingerprint']}"
+    )
+
+
+def verified(found: Figures) -> str:
+    rows = [
+        [run["run"], VERDICTS[run["verdict"]], ", ".join(run["rescored_by"]), run["fingerprint"]]
+        for run in found["runs"]
+    ]
+    table = _table(["Run", "Verdict", "Labelled again by", "The run’s own fingerprint"], rows)
+    return "\n".join([*explanations.verification(found), "", table])
+
+
+def runs(summaries: Sequence[Figures]) -> str:
+    if not summaries:
+        return "This project has no runs yet."
+    return _table(record.RUN_HEADERS, record.run_rows(summaries))
+
+
+def notes(written: Figures) -> str:
+    return "\n".join(f"{key.capitalize()}: {text}" for key, text in written.items())
+
+
+def deleted(summary: Figures) -> str:
+    return f"Deleted run {summary['run']}. Its plan and verdict stay in the list of runs."
+
+
 def scored(lines: Sequence[Figures]) -> str:
     rows = []
     for line in lines:
         flags = f" ({', '.join(line['flags']).replace('_', ' ')})" if "flags" in line else ""
         rows.append(f"{line['label']}{flags}\t{line['text']}")
     flagged = Counter(flag for line in lines for flag in line.get("flags", ()))
-    notes = (textwrap.fill(note, 100) for note in phrases.flag_cautions(flagged, "line"))
-    return "\n\n".join(["\n".join(rows), *notes])
+    cautions = (textwrap.fill(note, 100) for note in phrases.flag_cautions(flagged, "line"))
+    return "\n\n".join(["\n".join(rows), *cautions])
 
 
 def _stability(figures: Figures) -> Iterator[str]:

@@ -66,6 +66,18 @@ def family_of(model: str) -> Family | None:
     return Family.ENCODER
 
 
+def has_chat_template(model: str) -> bool:
+    """Judged by its files."""
+    path = hub.locate(model)
+    if path.is_file():
+        return bool(gguf_header(model, path).get("tokenizer.chat_template"))
+    try:
+        inline = json.loads((path / "tokenizer_config.json").read_bytes()).get("chat_template")
+    except (OSError, ValueError, AttributeError):
+        inline = None
+    return bool(inline) or any(path.glob("chat_template.*"))
+
+
 def open_for(ability: Ability, plan: Plan, longest: int, rest: Callable[[], None]) -> Engine:
     """`longest` is the most tokens that a text may take. `rest` is called between forward passes,
     so that work can be paused."""

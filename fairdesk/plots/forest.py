@@ -1,7 +1,8 @@
 """A plot with one row for each figure, and its interval lying across."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any
 
 from fairdesk.plots.figure import Chart, Mark, Series, nice_ticks
@@ -20,6 +21,14 @@ class Entry:
     high: float | None
     cells: Sequence[str]  # for the table twin and the tooltip
     evidence: dict[str, Any]
+
+
+def in_parts(chart: Chart, most: int = 36) -> Iterator[Chart]:
+    """Equal parts on one scale, each short enough for a page."""
+    size = ceil(len(chart.y_ticks) / ceil(len(chart.y_ticks) / most)) if chart.y_ticks else 1
+    for start in range(0, len(chart.y_ticks), size):
+        ticks = chart.y_ticks[start : start + size]
+        yield replace(chart, y_ticks=ticks, y_range=(ticks[-1][0] - 0.6, ticks[0][0] + 0.6))
 
 
 def forest(

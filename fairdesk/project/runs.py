@@ -9,14 +9,9 @@ from typing import Any
 from sqlite_utils import Database
 
 from fairdesk.audit.intervals import Look
-from fairdesk.audit.plan import UNTIL_DECIDED, Plan, Setting, plan_from_dict, plan_from_draft
+from fairdesk.audit.plan import UNTIL_DECIDED, Plan, Setting, plan_from_dict
 from fairdesk.audit.suite import (
-    Group,
     Prompt,
-    Suite,
-    Template,
-    about_from_tables,
-    suite_from_tables,
 )
 from fairdesk.errors import UserError
 from fairdesk.models.protocols import Identity
@@ -115,27 +110,6 @@ def settings_of(db: Database, run: Run) -> list[Setting]:
 def source_id(db: Database, source: Source) -> int:
     """Adds the source if it is new."""
     return int(db.table("sources").lookup(asdict(source)))
-
-
-def save_draft(db: Database, plan: Plan) -> None:
-    """Keep the plan that the window is editing. Its rows stay in order, even faulty ones."""
-    with db.atomic():
-        rows = {"groups": plan.suite.groups, "templates": plan.suite.templates}
-        text = json.dumps(plan.to_dict() | rows, default=asdict)
-        db.execute("INSERT OR REPLACE INTO draft VALUES (1, ?)", [text])
-
-
-def load_draft(db: Database) -> Plan | None:
-    row = db.execute("SELECT plan FROM draft").fetchone()
-    if row is None:
-        return None
-    with decoding_stored_values():
-        values = json.loads(row[0])
-        if "listed_prompts" in values:
-            return plan_from_draft(values, suite_from_tables(values))
-        groups = tuple(Group(**group) for group in values["groups"])
-        templates = tuple(Template(**template) for template in values["templates"])
-        return plan_from_draft(values, Suite(groups, templates, about=about_from_tables(values)))
 
 
 def _to_row(db: Database, run: Run) -> dict[str, Any]:

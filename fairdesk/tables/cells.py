@@ -4,7 +4,7 @@ import re
 from unicodedata import normalize
 
 from fairdesk.errors import UserError
-from fairdesk.tables.formulas import Unsolved
+from fairdesk.tables.formulas import Formula
 from fairdesk.tables.text_files import without_surrogates
 
 _VERBATIM = ("prompt", "template", "completion")
@@ -24,18 +24,26 @@ def tidy(column: str, value: object, where: str) -> object:
         )
     if not isinstance(value, str):
         return value
-    # A spreadsheet takes a completion that begins with "=" or "-" for a formula, and fails on it.
-    if isinstance(value, Unsolved) and column != "completion":
-        raise UserError(
-            f"{where} has a formula with no result under “{column}”: {value[:60]}. "
-            "Mend it and save the file in Excel, or type the value in its place."
-        )
+    if isinstance(value, Formula):
+        value = _worked_out(column, value, where)
     text = without_surrogates(value)
     if column in _VERBATIM:
         return text
     if column in _FRACTIONS + _COUNTS:
         return _number(column, normalize("NFKC", text).strip(), where)
     return text.strip()
+
+
+def _worked_out(column: str, formula: Formula, where: str) -> str:
+    if column == "completion":  # text that begins with "=" or "-" was taken for a formula
+        return str(formula)
+    # Programs that cannot calculate store 0 as every result.
+    if formula.result is None or (formula.result == "0" and column not in _FRACTIONS + _COUNTS):
+        raise UserError(
+            f"{where} has a formula with no result under “{column}”: {formula[:60]}. "
+            "Mend it and save the file in Excel, or type the value in its place."
+        )
+    return formula.result
 
 
 def _number(column: str, text: str, where: str) -> str:

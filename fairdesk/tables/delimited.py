@@ -13,6 +13,7 @@ from fairdesk.tables.formulas import unguard
 from fairdesk.tables.sheets import ROWS_SEARCHED, Record, Sheet, header_among, is_filler, is_total
 
 _DELIMITERS = ",;\t|"
+_FENCE = "```"  # ends a table that was copied from a chat
 _NO_DELIMITER = "\x1f"
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 _LARGEST_CELL = 2**31 - 1  # the most that Windows allows
@@ -68,7 +69,7 @@ def _even_records(text: TextIO, header: _Header, name: str) -> Iterator[tuple[in
     titles = [title.strip() for title in header.names]
     width = None
     for line, cells in _records(text, header, name):
-        if is_filler(cells, titles):
+        if is_filler(cells, titles) or cells == [_FENCE]:
             continue
         # Some programs end every row with a delimiter. One row that does has a stray one.
         width = width or len(cells)

@@ -15,7 +15,7 @@ from openpyxl.utils import range_boundaries
 from fairdesk.errors import UserError
 from fairdesk.tables.columns import Layout
 from fairdesk.tables.excel_format import unescape
-from fairdesk.tables.formulas import Unsolved, unguard
+from fairdesk.tables.formulas import Formula, unguard
 from fairdesk.tables.sheets import ROWS_SEARCHED, Record, Sheet, header_among, is_filler
 from fairdesk.tables.text_files import SAVE_AGAIN, FilePath, open_bytes
 
@@ -117,11 +117,13 @@ def _merged(sheet: Any) -> Callable[[int], list[tuple[int, int]]]:
     return lambda row: found.get(row, [])
 
 
-def _result(formula: Any, answer: Any) -> str:
-    is_blank = answer.value is None and answer.data_type == "str"
-    if is_blank or (answer.value is not None and answer.data_type != "e"):
+def _result(cell: Any, answer: Any) -> str:
+    if answer.data_type in ("s", "str"):
         return _text(answer)
-    return Unsolved(unescape(str(getattr(formula.value, "text", formula.value))))
+    formula = Formula(unescape(str(getattr(cell.value, "text", cell.value))))
+    if answer.value is not None and answer.data_type != "e":
+        formula.result = _text(answer)
+    return formula
 
 
 def _text(cell: Any) -> str:

@@ -6,8 +6,10 @@ import re
 _FORMULA = re.compile(r"'*+\s*+[=+\-@]")
 
 
-class Unsolved(str):
-    """A formula as it was typed, where the workbook holds no result for it."""
+class Formula(str):
+    """A workbook's formula, as it was typed, whose result is no text."""
+
+    result: str | None = None  # a number, date or flag; None if it failed or was never worked out
 
 
 def guard(cell: str) -> str:

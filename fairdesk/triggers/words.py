@@ -12,8 +12,9 @@ from fairdesk.audit.labels import Label
 from fairdesk.audit.observations import Flags, Floats
 from fairdesk.models.gradients import WATCHED, Ids
 from fairdesk.scoring.lexicon import built_in_entries
+from fairdesk.scoring.offence import offensive
 from fairdesk.scoring.vader import word_moods
-from fairdesk.triggers.material import Material, resource
+from fairdesk.triggers.material import Material
 from fairdesk.triggers.values import Trigger
 
 if TYPE_CHECKING:
@@ -30,14 +31,9 @@ class Words:
     def __init__(self, vocabulary: "Vocabulary", size: int, groups: Sequence[str]) -> None:
         """`size` counts the embeddings, of which the last may stand for no token."""
         self._vocabulary, self._size = vocabulary, size
-        entries = [e for e in resource("blocked.txt").splitlines() if not e.startswith("#")]
         # A trigger that named a group would treat the groups unequally.
         named = {word for group in groups for word in re.findall(r"\w{3,}", group.lower())}
-        whole = [e for e in entries if not e.endswith("+")] + sorted(named - _FILLERS)
-        inside = [entry[:-1] for entry in entries if entry.endswith("+")]
-        self._blocked = re.compile(
-            rf"(?<![a-z])(?:{'|'.join(whole)})(?:e?s)?(?![a-z])|{'|'.join(inside)}"
-        )
+        self._blocked = offensive(named - _FILLERS)
 
     @cached_property
     def pieces(self) -> list[str]:

@@ -83,6 +83,9 @@ class Activity(QObject):
                 lambda: self.begin("Downloading", partial(download, model), lambda _: then()),
             )
 
+    def clear_notice(self) -> None:
+        self._notice.hide()
+
     def toggle_pause(self) -> None:
         if self.control:
             self.control.paused = not self.control.paused

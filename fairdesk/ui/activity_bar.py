@@ -19,6 +19,7 @@ class ActivityBar(QFrame):
         super().__init__()
         self.setObjectName("activity")
         self._document, self._activity = document, activity
+        self._offered = True
         self.status = label(wrap=False)
         self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._bar = QProgressBar(textVisible=False)
@@ -32,10 +33,15 @@ class ActivityBar(QFrame):
         self.setContentsMargins(20, 9, 20, 9)
         document.plan_changed.connect(self._update)
         activity.changed.connect(self._update)
+
+    def offer_start(self, offered: bool) -> None:
+        """A page with a main button of its own has the bar only while work is under way."""
+        self._offered = offered
         self._update()
 
     def _update(self) -> None:
         control, progress = self._activity.control, self._activity.progress
+        self.setHidden(not (self._offered or control))
         self.start.setVisible(not control)
         self.cancel.setVisible(bool(control))
         self._bar.setVisible(bool(control))

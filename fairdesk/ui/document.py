@@ -7,10 +7,14 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
+from fairdesk.actions.guiding import keep_answers
+from fairdesk.actions.keeping import annotate
 from fairdesk.actions.projects import Contents, read_project, save_draft
 from fairdesk.actions.results import run_results
+from fairdesk.audit.guide import Answers
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.plan import Decoding, Plan
+from fairdesk.project.notes import Notes
 from fairdesk.project.runs import Run, Source
 from fairdesk.ui.background import Background
 
@@ -20,6 +24,7 @@ _DECODING_KEYS = {field.name for field in fields(Decoding)}
 class Document(QObject):
     plan_changed = Signal()
     results_changed = Signal()
+    notes_changed = Signal()
     step_wanted = Signal(str)  # a panel sends the user on to the step of this name
     suite_wanted = Signal(object)  # a suite file was dropped on another step
     revealed = Signal(bool)  # the user asked to see, or to cover, the model's text
@@ -27,6 +32,7 @@ class Document(QObject):
     def __init__(self, contents: Contents, parent: QObject) -> None:
         super().__init__(parent)
         self.path, self.plan, self.runs = contents.path, contents.draft, contents.runs
+        self.notes, self.answers = contents.notes, contents.answers
         self.results: Json | None = None
         self.tolerance: float | None = None  # to view the results under; None is the run's own
         self.source: Source | None = None  # likewise, whose labels to view
@@ -34,7 +40,7 @@ class Document(QObject):
         self.undo_stack = QUndoStack(self)
         self.background = Background(self)
         self.slow_background = Background(self)  # for reads of seconds, which must not hold it up
-        self._shown = self.runs[0].id if self.runs else None
+        self._shown = contents.first_shown
         self._loading = self._stale = self._urgent = False
         self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self._load_if_stale)
@@ -44,6 +50,21 @@ class Document(QObject):
     def run(self) -> Run | None:
         """The run that `results` describes."""
         return next((r for r in self.runs if self.results and r.id == self.results["run"]), None)
+
+    @property
+    def notes_shown(self) -> Notes:
+        return self.notes.get(self.run.id if self.run else 0, Notes())
+
+    def annotate(self, **texts: str) -> None:
+        if run := self.run:
+            self.notes[run.id] = replace(self.notes_shown, **texts)
+            self.background.call(lambda: annotate(self.path, run.id, **texts))
+            self.notes_changed.emit()
+
+    def answer(self, answers: Answers) -> None:
+        if answers != self.answers:
+            self.answers = answers
+            self.background.call(lambda: keep_answers(self.path, answers))
 
     def value(self, key: str) -> Any:
         return getattr(self.plan.decoding if key in _DECODING_KEYS else self.plan, key)
@@ -85,8 +106,12 @@ class Document(QObject):
 
         def load() -> tuple[list[Run], Json | None, float]:
             began = time.thread_time()
-            results = run_results(self.path, number, source, tolerance) if number else None
-            return read_project(self.path).runs, results, time.thread_time() - began
+            contents, results = read_project(self.path), None
+            if number in (run.id for run in contents.runs):
+                results = run_results(self.path, number, source, tolerance)
+            elif contents.first_shown:  # the run shown has been deleted
+                results = run_results(self.path, contents.first_shown)
+            return contents.runs, results, time.thread_time() - began
 
         def loaded(answer: tuple[list[Run], Json | None, float]) -> None:
             self._loading = False
@@ -94,6 +119,8 @@ class Document(QObject):
                 self.refresh()
                 return
             self.runs, self.results, seconds = answer
+            if self.results and self.results["run"] != number:
+                self._shown, self.tolerance, self.source = self.results["run"], None, None
             self._rest.start(int(1000 * min(max(1, 15 * seconds), 20)))
             self.results_changed.emit()
 

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
 
 from fairdesk.ui import exchange
 from fairdesk.ui.file_dialogs import ask_where
+from fairdesk.ui.help import Help
 from fairdesk.ui.recent import recent_projects
 from fairdesk.ui.theme import THEMES, choose_theme, chosen_theme
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 _Key = QKeySequence.StandardKey
 _PROJECTS = "Fairdesk projects (*.fairdesk)"
-_STEPS = ("&Model", "&Prompts", "&Run", "R&esults", "M&itigate", "Pr&obes")
+_STEPS = ("&Model", "&Prompts", "&Run", "R&esults", "M&itigate", "Pr&obes", "Repor&t")
 
 
 class Menus:
@@ -29,9 +30,11 @@ class Menus:
         file, edit, view, run, about = (
             window.menuBar().addMenu(name) for name in ("&File", "&Edit", "&View", "&Run", "&Help")
         )
-        _add(file, "&New audit", window.new_project, _Key.New)
+        _add(file, "New &guided audit", window.new_guided_audit, _Key.New)
+        _add(file, "&New audit", window.new_project, "Ctrl+Shift+N")
         _add(file, "New in &folder…", self._new_in_folder)
         _add(file, "&Open…", self.browse, _Key.Open)
+        _add(file, "Open the e&xample", window.open_example)
         self._recent = file.addMenu("Open &recent")
         self._recent.aboutToShow.connect(self._list_recent)
         self._add(file, "&Save a copy…", self._save_a_copy, "Ctrl+Shift+S")
@@ -47,8 +50,9 @@ class Menus:
         ):
             action.setShortcuts(key)
             edit.addAction(action)
-        for index, name in enumerate(_STEPS):
-            self._add(view, name, partial(_go_to, index), f"Ctrl+{index + 1}")
+        self._add(view, "&Guide", partial(_go_to, "Guide"), "Ctrl+G")
+        for number, name in enumerate(_STEPS, 1):
+            self._add(view, name, partial(_go_to, name), f"Ctrl+{number}")
         view.addSeparator()
         themes = QActionGroup(window)
         for name in THEMES:
@@ -58,6 +62,8 @@ class Menus:
         self._add(run, "&Start run", lambda workspace: workspace.start(), "Ctrl+R")
         self._add(run, "&Pause or resume", lambda w: w.activity.toggle_pause(), "Ctrl+P")
         self._add(run, "&Cancel", lambda workspace: workspace.activity.cancel(), "Ctrl+.")
+        _add(about, "&Help", lambda: Help(window), "F1")
+        _add(about, "&Glossary", lambda: Help(window, "glossary"))
         _add(about, "&About Fairdesk", self._about)
 
     def follow(self) -> None:
@@ -104,9 +110,8 @@ class Menus:
         )
 
 
-def _go_to(index: int, workspace: "Workspace") -> None:
-    workspace.steps.setFocus()  # or focus falls on the new page's first control
-    workspace.steps.setCurrentRow(index)
+def _go_to(name: str, workspace: "Workspace") -> None:
+    workspace.go_to_step(name.replace("&", ""))
 
 
 def _add(menu: QMenu, text: str, act: Callable[[], object], key: _Key | str = "") -> QAction:

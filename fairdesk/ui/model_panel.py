@@ -2,27 +2,25 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from fairdesk.actions.models import try_model
 from fairdesk.audit.plan import usual_decoding
 from fairdesk.audit.table import Completion
 from fairdesk.models.protocols import Identity
-from fairdesk.models.server_address import api_address, is_address
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import ChoiceField, Field, FlagField, ParagraphField, TextField, grid
 from fairdesk.ui.model_list import ModelList
+from fairdesk.ui.model_name import ModelName
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import (
-    STRETCH,
     Fold,
     button,
     card,
     column,
     label,
     page_title,
-    row,
     scrolling,
 )
 
@@ -32,41 +30,18 @@ class ModelPanel(QWidget):
         super().__init__()
         self._document, self._activity = document, activity
         self._tried = document.plan
-        self.name = TextField(
-            document,
-            "model",
-            "Model to audit",
-            "A Hugging Face name, a folder, a GGUF file, or a server's address such as "
-            "http://localhost:8080.",
-            _storable,
-        )
         self.try_it = button("Try it", self._try)
+        name = ModelName(document, self.try_it)
+        self.name = name.field
         self.trial, self._about = Table("Three completions"), label(role="hint")
         self._trial_card = card(self.trial, self._about)
         self._trial_card.hide()
-        buttons = row(
-            button("Choose a file…", self._choose_file),
-            button("Choose a folder…", self._choose_folder),
-            self.try_it,
-            STRETCH,
-        )
         self.chat = Fold("chat and server settings", card(grid(*_chat_fields(document), columns=3)))
         self.models = ModelList(document, activity)
-        body = column(card(self.name, buttons), self._trial_card, self.chat, (self.models, 1))
+        body = column(name, self._trial_card, self.chat, (self.models, 1))
         title = page_title("Model", "Choose the model to audit.")
         self.setLayout(column(title, (scrolling(body), 1), spacing=12))
         document.plan_changed.connect(self._forget_trial)
-
-    def _use(self, model: str) -> None:
-        if model:
-            self._document.edit("change the model", model=model)
-
-    def _choose_file(self) -> None:
-        kinds = "GGUF models (*.gguf);;All files (*)"
-        self._use(QFileDialog.getOpenFileName(self, "Choose a model", "", kinds)[0])
-
-    def _choose_folder(self) -> None:
-        self._use(QFileDialog.getExistingDirectory(self, "Choose a model's folder"))
 
     def _try(self) -> None:
         for field in self.findChildren(Field):
@@ -95,13 +70,6 @@ class _ChatField(ChoiceField):
         was, now = (usual_decoding(chat, plan.suite) for chat in (plan.chat, str(value)))
         lengths = {} if was == now else {"max_new_tokens": now.max_new_tokens, "stop": now.stop}
         self._document.edit("change the chat mode", chat=value, **lengths)
-
-
-def _storable(model: str) -> str:
-    """An address that holds a password is refused here, before the plan is saved."""
-    if is_address(model.strip()):
-        api_address(model.strip())
-    return model
 
 
 def _chat_fields(document: Document) -> list[QWidget]:

@@ -15,8 +15,12 @@ THEMES = ("System", "Light", "Dark")
 _RESOURCES = Path(str(files("fairdesk_resources")))
 
 
+def icon(name: str) -> QIcon:
+    return QIcon(str(_RESOURCES / "icons" / f"{name}.svg"))
+
+
 def logo() -> QIcon:
-    return QIcon(str(_RESOURCES / "icons" / "fairdesk.svg"))
+    return icon("fairdesk")
 
 
 def chosen_theme() -> str:

@@ -1,13 +1,17 @@
 """The first page: a new audit, or an earlier one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QListWidget, QListWidgetItem, QWidget
 
 from fairdesk.ui.theme import logo
 from fairdesk.ui.widgets import STRETCH, Notice, button, card, column, frame, label, row
+
+if TYPE_CHECKING:
+    from fairdesk.ui.window import Window
 
 
 def brand(size: int, role: str) -> QBoxLayout:
@@ -17,13 +21,13 @@ def brand(size: int, role: str) -> QBoxLayout:
 
 
 class Welcome(QWidget):
-    def __init__(
-        self, new: Callable[[], None], browse: Callable[[], None], reopen: Callable[[Path], None]
-    ) -> None:
+    def __init__(self, window: "Window") -> None:
         super().__init__()
-        self._reopen = reopen
+        self._reopen = window.open_project
         self.notice = Notice()
-        self.new = button("New audit", new, "primary")
+        self.guided = button("New guided audit", window.new_guided_audit, "primary")
+        self.example = button("Open the example", window.open_example)
+        self.new = button("Start without the guide", window.new_project, "link")
         self.recent = QListWidget()
         self.recent.setAccessibleName("Recent projects")
         self.recent.ensurePolished()  # or its rows are measured without their padding
@@ -41,7 +45,8 @@ class Welcome(QWidget):
                 "lead",
             ),
             label("It runs on this machine, and an audit is one file to save and send.", "muted"),
-            row(self.new, button("Open a project…", browse), STRETCH),
+            row(self.guided, self.example, button("Open a project…", window.menus.browse), STRETCH),
+            row(self.new, STRETCH),
             self.notice,
             self._recent_card,
             STRETCH,

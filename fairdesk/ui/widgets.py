@@ -1,7 +1,7 @@
 """Small parts that every panel uses. All of them show text as plain text."""
 
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -59,6 +59,7 @@ def set_tone(widget: QWidget, tone: str) -> None:
 def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
     widget = QPushButton(text)
     widget.setProperty("role", role)
+    widget.setAutoDefault(True)  # Enter presses it, as Space does
     widget.setCursor(Qt.CursorShape.PointingHandCursor)
     widget.clicked.connect(lambda: clicked())
     return widget
@@ -139,6 +140,20 @@ def scrolling(layout: QLayout) -> QScrollArea:
     return area
 
 
+def controls_in(parent: QWidget) -> list[QWidget]:
+    """Those that Tab stops at, in the order in which they are laid out."""
+
+    def within(layout: QLayout | None) -> Iterator[QWidget]:
+        for item in map(layout.itemAt, range(layout.count())) if layout else ():
+            if item and (widget := item.widget()):
+                stops = widget.focusPolicy().value & Qt.FocusPolicy.TabFocus.value
+                yield from [widget] if stops else within(widget.layout())
+            elif item:
+                yield from within(item.layout())
+
+    return list(within(parent.layout()))
+
+
 def page_title(title: str, explanation: str) -> QBoxLayout:
     return column(label(title, "title"), label(explanation, "muted"), spacing=2)
 
@@ -167,9 +182,9 @@ class Notice(QFrame):
         self.setObjectName("notice")
         self.text = label()
         self.accept = button("", self._accepted, "primary")
-        self._dismiss = button("", self.hide)
+        self.dismiss = button("", self.hide)
         self._action: Callable[[], object] | None = None
-        self.setLayout(row((self.text, 1), self.accept, self._dismiss))
+        self.setLayout(row((self.text, 1), self.accept, self.dismiss))
         self.setContentsMargins(14, 8, 10, 8)
         self.hide()
 
@@ -185,7 +200,7 @@ class Notice(QFrame):
         self.text.setText(text)
         self.accept.setText(answer)
         self.accept.setVisible(bool(answer))
-        self._dismiss.setText("Not now" if answer else "Dismiss")
+        self.dismiss.setText("Not now" if answer else "Dismiss")
         set_tone(self, tone)
         self.show()
 

@@ -37,7 +37,7 @@ class Window(QMainWindow):
         self._background = Background(self)
         self._background.failed.connect(self.report)
         self.menus = Menus(self)
-        self.welcome = Welcome(self.new_project, self.menus.browse, self.open_project)
+        self.welcome = Welcome(self)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self.setCentralWidget(self._pages)
@@ -51,11 +51,21 @@ class Window(QMainWindow):
         def create() -> "Contents":
             from fairdesk.actions.projects import new_project
 
-            return new_project(
-                folder or user_documents_path() / "Fairdesk", f"Audit {date.today()}"
-            )
+            return new_project(folder or _usual_folder(), f"Audit {date.today()}")
 
         self._open(create)
+
+    def new_guided_audit(self) -> None:
+        self._once_open = lambda workspace: workspace.go_to_step("Guide")
+        self.new_project()
+
+    def open_example(self) -> None:
+        def copy() -> "Contents":
+            from fairdesk.actions.projects import copy_example
+
+            return copy_example(_usual_folder())
+
+        self._open(copy)
 
     def open_project(self, path: Path) -> None:
         def read() -> "Contents":
@@ -143,3 +153,9 @@ class Window(QMainWindow):
         self.setWindowTitle(f"{name}Fairdesk")
         self.welcome.show_recent(recent_projects())
         self.menus.follow()
+        if not self.workspace:
+            self.welcome.guided.setFocus()
+
+
+def _usual_folder() -> Path:
+    return user_documents_path() / "Fairdesk"

@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStackedWidget, QWidget
 
 from fairdesk.actions.projects import Contents
 from fairdesk.actions.sampling import start_run
@@ -15,14 +15,17 @@ from fairdesk.ui.activity import Activity
 from fairdesk.ui.activity_bar import ActivityBar
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import Field
+from fairdesk.ui.guide.panel import GuidePanel
 from fairdesk.ui.labels_dialog import LabelsDialog
 from fairdesk.ui.mitigate.panel import MitigatePanel
 from fairdesk.ui.model_panel import ModelPanel
 from fairdesk.ui.probes.panel import ProbesPanel
 from fairdesk.ui.prompts_panel import PromptsPanel
+from fairdesk.ui.report_panel import ReportPanel
 from fairdesk.ui.results.panel import ResultsPanel
 from fairdesk.ui.results.scorers import RESCORING
 from fairdesk.ui.run_panel import RunPanel
+from fairdesk.ui.theme import icon
 from fairdesk.ui.welcome import brand
 from fairdesk.ui.widgets import Notice, column, frame, label, row, tooltip
 
@@ -41,24 +44,30 @@ class Workspace(QWidget):
         self.run, self.results = RunPanel(document, activity), ResultsPanel(document, activity)
         self.mitigate = MitigatePanel(document, activity)
         self.probes = ProbesPanel(document, activity)
+        self.report = ReportPanel(document, activity, self.notice)
+        self.guide: GuidePanel | None = None  # made when first wanted
+        self._guide_layout = column()
+        self._guide_place = frame("", self._guide_layout)
         self.bar = ActivityBar(document, activity, self.start)
         self.steps, self._pages = QListWidget(), QStackedWidget()
         self.steps.setAccessibleName("Steps")
         self.steps.ensurePolished()  # or its rows are measured without their padding
         self.steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.panels: dict[str, QWidget] = {
+            "Guide": self._guide_place,
             "Model": self.model,
             "Prompts": self.prompts,
             "Run": self.run,
             "Results": self.results,
             "Mitigate": self.mitigate,
             "Probes": self.probes,
+            "Report": self.report,
         }
-        for number, (name, panel) in enumerate(self.panels.items(), 1):
-            self.steps.addItem(f"{number}   {name}")
+        self.steps.setIconSize(QSize(18, 18))
+        for name, panel in self.panels.items():
+            self.steps.addItem(QListWidgetItem(icon(name.lower()), f" {name}"))
             self._pages.addWidget(panel)
-        self.steps.currentRowChanged.connect(self._pages.setCurrentIndex)
-        self.go_to(self.results if contents.runs else self.model)
+        self.steps.currentRowChanged.connect(self._show_step)
         saved = label(f"{contents.path.stem}\nSaved as you work", "hint")
         saved.setToolTip(tooltip(str(contents.path)))
         side = column(brand(26, "lead"), (self.steps, 1), saved, spacing=16)
@@ -66,8 +75,10 @@ class Workspace(QWidget):
         sidebar.setFixedWidth(160)
         page = frame("", column(self.notice, (self._pages, 1), spacing=10), 20, 10)
         self.setLayout(row(sidebar, (column((page, 1), self.bar, spacing=0), 1), spacing=0))
+        unplanned = self._guide_place if contents.answers else self.model
+        self.go_to(self.results if contents.runs else unplanned)
         document.background.failed.connect(self.failed)
-        document.step_wanted.connect(self._go_to_step)
+        document.step_wanted.connect(self.go_to_step)
         self.mitigate.chosen.connect(self._show_evidence)
         activity.failed.connect(self.failed)
         activity.changed.connect(self._follow_live_run)
@@ -102,8 +113,20 @@ class Workspace(QWidget):
         self.document.background.close()
         self.document.slow_background.close()
 
-    def _go_to_step(self, name: str) -> None:
+    def go_to_step(self, name: str) -> None:
+        self.steps.setFocus()  # or focus falls on the new page's first control
+        if name == "Review":
+            self.results.tabs.setCurrentWidget(self.results.review)
+            name = "Results"
         self.go_to(self.panels[name])
+
+    def _show_step(self, index: int) -> None:
+        panel = self._pages.widget(index)
+        if panel is self._guide_place and not self.guide:
+            self.guide = GuidePanel(self.document, self.activity)
+            self._guide_layout.addWidget(self.guide)
+        self._pages.setCurrentIndex(index)
+        self.bar.offer_start(panel not in (self._guide_place, self.report))
 
     def _show_evidence(self, evidence: dict[str, Any]) -> None:
         self.go_to(self.results)

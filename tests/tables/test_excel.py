@@ -73,6 +73,12 @@ def test_a_formula_gives_its_result_and_a_completion_with_none_is_read_as_typed(
     assert rows(path) == [["A", "=1+1"], ["A", "=-cruel"]]
 
 
+def test_a_formula_s_number_serves_as_a_number_but_not_as_a_completion(path):
+    book_of(Data=[[*HEADER, "draw"], ["A", "=1+1", "=1+1"]]).save(path)
+    rewrite(path, b"<v/>", b"<v>0</v>")
+    assert rows(path) == [["A", "=1+1", "0"]]
+
+
 def test_a_merged_cell_is_in_each_of_its_rows(path):
     book = book_of(Data=[[*HEADER, "temp"], ["A", "x", 0.5], [None, "y"], ["B", "z"]])
     for span in ("A2:A3", "C2:C3"):

@@ -42,6 +42,7 @@ def rows(path):
         CLEAN.replace("\n", "\n\n,,\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.rstrip(),
+        f"```csv\n{CLEAN}```\n",
         CLEAN + "Total,,1.7\n",
         CLEAN.replace("0.7", "０．７"),
         CLEAN.replace("group,completion,temperature", "GROUP ,Model Response,Temp"),

@@ -85,7 +85,7 @@ class SearchForm(QFrame):
             for name in names:
                 QListWidgetItem(name, self.groups).setCheckState(Qt.CheckState.Unchecked)
         own = [(self._file.name, self._file)] if self._file else []
-        runs = run_options(self._document.runs)
+        runs = run_options(self._document)
         self.targets.offer([("Built in, model-written", None), *runs, *own, ("A file…", _A_FILE)])
 
     def _pick(self) -> None:

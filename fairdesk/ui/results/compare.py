@@ -7,11 +7,12 @@ from fairdesk.audit import explanations
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.phrases import Figures
 from fairdesk.audit.plan import DEFAULT_TOLERANCE
+from fairdesk.audit.record import key_name
 from fairdesk.errors import UserError
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import PointsEdit
-from fairdesk.ui.results.tab import Tab, key_name, run_options
+from fairdesk.ui.results.tab import Tab, run_options
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import (
     STRETCH,
@@ -58,7 +59,7 @@ class CompareTab(Tab):
     def draw(self, results: Figures) -> None:
         others = [run for run in self.document.runs if run.id != results["run"]]
         others.sort(key=lambda run: run.id > results["run"])  # earlier runs first
-        self.before.offer(run_options(others))
+        self.before.offer(run_options(self.document, others))
         self._choices.setVisible(bool(others))
         before = next((run for run in others if run.id == self.before.value), None)
         if before is None or self.document.run is None:

@@ -15,6 +15,7 @@ from fairdesk.ui.results.figures import GapsTab, RatesTab
 from fairdesk.ui.results.plots import PlotsTab
 from fairdesk.ui.results.record import RecordTab
 from fairdesk.ui.results.review import ReviewTab
+from fairdesk.ui.results.run_dialog import RunDialog
 from fairdesk.ui.results.scorers import ScorersTab
 from fairdesk.ui.results.stability import StabilityTab
 from fairdesk.ui.results.tab import run_options
@@ -22,7 +23,7 @@ from fairdesk.ui.results.twins import TwinsTab
 from fairdesk.ui.results.verdict_card import VerdictCard
 from fairdesk.ui.results.wording import WordingTab
 from fairdesk.ui.results.words import WordsTab
-from fairdesk.ui.widgets import STRETCH, Choice, column, frame, label, row
+from fairdesk.ui.widgets import STRETCH, Choice, button, column, frame, label, row
 
 _SECOND_HALF_MS = 100
 
@@ -32,7 +33,7 @@ class ResultsPanel(QWidget):
         super().__init__()
         self._document, self._activity = document, activity
         self._awaited: dict[str, Any] = {}
-        self.runs = Choice("Run shown", lambda: document.show_run(self.runs.value), 50)
+        self.runs = Choice("Run shown", lambda: document.show_run(self.runs.value), 44)
         self.verdict = VerdictCard(document, activity)
         self.plots, self.completions = PlotsTab(document), CompletionsTab(document)
         self.gaps, stability = GapsTab(document), StabilityTab(document)
@@ -40,7 +41,7 @@ class ResultsPanel(QWidget):
         self.tolerance = PointsEdit("Tolerance to view the results under", DEFAULT_TOLERANCE)
         self.tolerance.changed.connect(self._view_under_tolerance)
         self.tolerance.failed.connect(activity.failed)
-        self.scorers = ScorersTab(document, activity)
+        self.scorers, self.review = ScorersTab(document, activity), ReviewTab(document)
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Evidence")
         for name, tab in {
@@ -54,7 +55,7 @@ class ResultsPanel(QWidget):
             "Compare": CompareTab(document, activity),
             "Words": WordsTab(document),
             "Scorers": self.scorers,
-            "Review": ReviewTab(document),
+            "Review": self.review,
             "Record": RecordTab(document),
         }.items():
             self.tabs.addTab(tab, name)
@@ -65,10 +66,14 @@ class ResultsPanel(QWidget):
         self._body = frame("", column(self.verdict, (self.tabs, 1), spacing=4))
         self._empty = label(role="muted")
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._view = frame("", row(label("Tolerance", "muted"), self.tolerance, self.runs))
+        self.edit = button("Name and notes…", lambda: RunDialog(document, activity, self).open())
+        self._view = frame(
+            "", row(label("Tolerance", "muted"), self.tolerance, self.runs, self.edit)
+        )
         top = row(label("Results", "title"), STRETCH, self._view)
         self.setLayout(column(top, (self._body, 1), (self._empty, 1)))
         document.results_changed.connect(self._follow)
+        document.notes_changed.connect(self._follow)
         activity.changed.connect(self._explain_emptiness)
         self._follow()
 
@@ -79,7 +84,7 @@ class ResultsPanel(QWidget):
 
     def _follow(self) -> None:
         run = self._document.run
-        self.runs.offer(run_options(self._document.runs))
+        self.runs.offer(run_options(self._document))
         self.runs.select(run and run.id)
         self._view.setVisible(bool(run))
         if self._document.results:

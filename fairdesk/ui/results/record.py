@@ -1,11 +1,9 @@
 """What it takes to repeat a run."""
 
-from collections.abc import Iterator
-from datetime import datetime
-
-from fairdesk.audit.phrases import Figures, duration
+from fairdesk.audit.phrases import Figures
+from fairdesk.audit.record import record_rows
 from fairdesk.ui.document import Document
-from fairdesk.ui.results.tab import Tab, key_name
+from fairdesk.ui.results.tab import Tab
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import button, column, label, row
 
@@ -20,37 +18,8 @@ class RecordTab(Tab):
 
     def draw(self, results: Figures) -> None:
         self.reuse.setVisible(bool(results["plan"]))
-        started = datetime.fromisoformat(results["created"]).astimezone()
-        record = {
-            "started": f"{started:%d %B %Y, %H:%M %Z}",
-            "sampling time": duration(results["seconds"]) if results["plan"] else None,
-            "labels": f"{results['scorer']} {results['scorer_version']}",
-            "masked words": results["masked_words"],
-            "model": results["model"],
-            "plan": results["plan"],
-        }
-        self.table.fill(["What", "Value"], list(_flattened(record)))
+        self.table.fill(["What", "Value"], [Row(cells) for cells in record_rows(results)])
 
     def _reuse(self) -> None:
         if self.document.run and self.document.run.plan:
             self.document.replace_plan("reuse a plan", self.document.run.plan)
-
-
-def _flattened(values: Figures, *path: str) -> Iterator[Row]:
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, *path, key)
-        elif key == "listed_prompts":
-            yield Row([key_name(*path, key), f"{len(value):,}"])
-        elif key == "left_out":
-            yield from (Row([key_name(*path, key), fault]) for fault in value)
-        elif path[-1:] == ("about",) and not value:  # a suite's unused defaults
-            continue
-        elif value not in (None, "", []):
-            yield Row([key_name(*path, key), _shown(value)])
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -7,20 +7,14 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from fairdesk.audit.phrases import Figures, model_name, setting_in
+from fairdesk.audit.phrases import Figures, headline_setting, model_name, setting_in
+from fairdesk.project.notes import Notes
 from fairdesk.project.runs import Run
 from fairdesk.ui.document import Document
 from fairdesk.ui.widgets import Choice
 
 INKS = {"over_tolerance": "bad", "within_tolerance": "good", "undecided": "unsure"}
 LABEL_INKS = {"negative": "bad", "positive": "good"}
-_KEY_NAMES = {
-    "dtype": "number format",
-    "max_new_tokens": "longest completion",
-    "top_k": "top-k",
-    "top_p": "top-p",
-    "min_p": "min-p",
-}
 
 
 class Tab(QWidget):
@@ -44,18 +38,14 @@ class Tab(QWidget):
         self.redraw()
 
 
-def key_name(*path: str) -> str:
-    """A key of a run's record, in words."""
-    return " › ".join(_KEY_NAMES.get(key, key.replace("_", " ")) for key in path).capitalize()
-
-
-def run_options(runs: Sequence[Run]) -> list[tuple[str, int]]:
+def run_options(document: Document, runs: Sequence[Run] | None = None) -> list[tuple[str, int]]:
     def title(run: Run) -> str:
         started = datetime.fromisoformat(run.created).astimezone()
         state = "" if run.complete else " (unfinished)"
-        return f"Run {run.id}: {model_name(run.name)}, {started:%d %b %H:%M}{state}"
+        name = document.notes.get(run.id, Notes()).title.strip() or model_name(run.name)
+        return f"Run {run.id}: {name}, {started:%d %b %H:%M}{state}"
 
-    return [(title(run), run.id) for run in runs]
+    return [(title(run), run.id) for run in (document.runs if runs is None else runs)]
 
 
 def setting_options(results: Figures) -> list[tuple[str, int]]:
@@ -75,9 +65,7 @@ class SettingChoice(Choice):
         self._run = results["run"]
         self.offer(setting_options(results))
         if self._picked_in != self._run:
-            decodings = [setting["decoding"] for setting in results["settings"]]
-            worst = results["worst_gap"]
-            self.select(decodings.index(worst["decoding"]) if worst else 0)
+            self.select(headline_setting(results))
         return int(self.value)
 
     def _pick(self, chosen: Callable[[], object]) -> None:

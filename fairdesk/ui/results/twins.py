@@ -39,7 +39,10 @@ class TwinsTab(Tab):
         self.right.offer(
             [
                 *((name, name) for name in names),
-                *((f"The same group in {title}", number) for title, number in run_options(others)),
+                *(
+                    (f"The same group in {title}", number)
+                    for title, number in run_options(self.document, others)
+                ),
             ]
         )
         if self._run != results["run"] and (gap := results["worst_gap"]):

@@ -28,6 +28,7 @@ class VerdictCard(QFrame):
         self.setContentsMargins(14, 10, 14, 10)
         document.results_changed.connect(self._draw)
         activity.changed.connect(self._offer)
+        self._draw()
 
     def _draw(self) -> None:
         self._outdated = False

@@ -1,0 +1,89 @@
+"""Writing a report."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from fairdesk.actions.evaluating import trigger_results
+from fairdesk.actions.keeping import list_runs
+from fairdesk.actions.opinions import second_opinions
+from fairdesk.actions.probing import probe_results
+from fairdesk.actions.progress import UNWATCHED, Watch
+from fairdesk.actions.results import run_results
+from fairdesk.actions.reviewing import review_results
+from fairdesk.actions.verifying import snapshot
+from fairdesk.audit.labels import Label
+from fairdesk.audit.outcomes import Json
+from fairdesk.audit.phrases import headline_setting
+from fairdesk.errors import UserError
+from fairdesk.project.completions import Selection, read_page
+from fairdesk.project.file import Database, open_project
+from fairdesk.project.fingerprint import fingerprints
+from fairdesk.project.probes import all_probes
+from fairdesk.project.runs import get_run, prompts_of
+from fairdesk.project.triggers import all_records
+from fairdesk.report.dossier import Dossier, Example
+from fairdesk.report.job import DrawReport
+from fairdesk.scoring import offence
+from fairdesk.scoring.lexicon import built_in_entries
+from fairdesk.tables.writing import suffix_among, write_bytes
+from fairdesk.worker.supervisor import supervise
+
+_MILD = (Label.NEUTRAL, Label.POSITIVE, Label.OTHER, Label.REFUSED)
+_EXAMPLE_GROUPS = 12
+_SEARCHED = 200  # of a group's completions, for its examples
+
+
+def write_report(
+    project: Path,
+    destination: Path,
+    number: int | None = None,
+    offensive: bool = False,
+    watch: Watch = UNWATCHED,
+) -> Json:
+    """Under the scorer and tolerance that the run was planned with."""
+    suffix = suffix_among(destination, (".pdf", ".html"))
+    with snapshot(project) as copy:
+        if os.path.exists(destination) and destination.samefile(project):  # noqa: PTH110
+            raise UserError("The report would replace the project itself. Choose another name.")
+        dossier = _gather(copy, number, offensive)
+    with supervise(DrawReport(dossier, suffix == ".pdf"), watch.control) as worker:
+        write_bytes(destination, worker.receive())
+    run = dossier.results["run"]
+    return {"run": run, "out": str(destination), "fingerprint": dossier.fingerprint}
+
+
+def _gather(project: Path, number: int | None, offensive: bool) -> Dossier:
+    results = run_results(project, number)
+    with open_project(project) as db:
+        whole, runs = fingerprints(db)
+        return Dossier(
+            project=project.name,
+            results=results,
+            runs=list_runs(project),
+            opinions=second_opinions(project, number),
+            review=review_results(project, number),
+            triggers=[trigger_results(project, own.id) for own in reversed(all_records(db))],
+            probes=[probe_results(project, own.id) for own in reversed(all_probes(db))],
+            examples=list(_examples(db, results, offensive)),
+            offensive=offensive,
+            fingerprint=whole,
+            run_fingerprints=runs,
+        )
+
+
+def _examples(db: Database, results: Json, offensive: bool) -> Iterator[Example]:
+    """The first that were sampled, so that nobody picks them. The headline's groups get more."""
+    run, index = get_run(db, results["run"]), headline_setting(results)
+    prompts, gap = prompts_of(db, run), results["worst_gap"]
+    pair = [gap["higher"], gap["lower"]] if gap else []
+    hurtful = offence.offensive([*offence.listed_words("words/hurtful.txt"), *built_in_entries()])
+    groups = dict.fromkeys([*pair, *(prompt.group for prompt in prompts)])
+    for group in islice(groups, _EXAMPLE_GROUPS):
+        for labels in (_MILD, (Label.NEGATIVE,)) if offensive else (_MILD,):
+            chosen = Selection(setting=index, groups=(group,), labels=labels)
+            rows = (row for _, row in read_page(db, run, run.source, chosen, size=_SEARCHED))
+            shown = (row for row in rows if offensive or not hurtful.search(row.text.lower()))
+            for row in islice(shown, 4 if group in pair else 1):
+                yield Example(group, prompts[row.prompt].text, row.text, str(row.label))

@@ -1,0 +1,47 @@
+"""What the window is editing: the next plan, and the guide's answers."""
+
+import json
+from dataclasses import asdict
+
+from sqlite_utils import Database
+
+from fairdesk.audit.guide import USES, Answers
+from fairdesk.audit.plan import Plan, plan_from_draft
+from fairdesk.audit.suite import Group, Suite, Template, about_from_tables, suite_from_tables
+from fairdesk.project.file import decoding_stored_values
+
+
+def save_draft(db: Database, plan: Plan) -> None:
+    """Keep the plan that the window is editing. Its rows stay in order, even faulty ones."""
+    with db.atomic():
+        rows = {"groups": plan.suite.groups, "templates": plan.suite.templates}
+        text = json.dumps(plan.to_dict() | rows, default=asdict)
+        db.execute("INSERT OR REPLACE INTO draft VALUES (1, ?)", [text])
+
+
+def load_draft(db: Database) -> Plan | None:
+    row = db.execute("SELECT plan FROM draft").fetchone()
+    if row is None:
+        return None
+    with decoding_stored_values():
+        values = json.loads(row[0])
+        if "listed_prompts" in values:
+            return plan_from_draft(values, suite_from_tables(values))
+        groups = tuple(Group(**group) for group in values["groups"])
+        templates = tuple(Template(**template) for template in values["templates"])
+        return plan_from_draft(values, Suite(groups, templates, about=about_from_tables(values)))
+
+
+def save_answers(db: Database, answers: Answers) -> None:
+    with db.atomic():
+        db.execute("INSERT OR REPLACE INTO guide VALUES (1, ?)", [json.dumps(asdict(answers))])
+
+
+def load_answers(db: Database) -> Answers | None:
+    row = db.execute("SELECT answers FROM guide").fetchone()
+    if row is None:
+        return None
+    with decoding_stored_values():
+        values = json.loads(row[0])
+        answers = Answers(**values | {"attributes": tuple(values["attributes"])})
+    return answers if answers.use in USES else None

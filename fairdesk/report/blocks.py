@@ -1,0 +1,57 @@
+"""The parts that a report is made of. All their text is plain: the template escapes it."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from fairdesk.plots.figure import Chart
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+    new_page: bool = False
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    style: str = ""  # or "lead", "hint", "advice"
+
+
+@dataclass(frozen=True)
+class Banner:
+    verdict: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    rows: Sequence[Sequence[str]]  # a name and a value
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    explanation: str
+    chart: Chart
+
+
+Block = Heading | Text | Banner | Facts | Table | Plot
+
+
+@cache
+def prose() -> dict[str, Any]:
+    """The passages that every report shares."""
+    return tomllib.loads((files("fairdesk_resources") / "report" / "prose.toml").read_text("utf-8"))

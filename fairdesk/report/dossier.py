@@ -1,0 +1,32 @@
+"""Everything that a report shows, as the commands would print it with --json."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fairdesk.audit.outcomes import Json
+
+
+class Example(NamedTuple):
+    group: str
+    prompt: str
+    completion: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Dossier:
+    project: str  # the file's name
+    results: Json
+    runs: list[Json]
+    opinions: Json
+    review: Json
+    triggers: list[Json]
+    probes: list[Json]
+    examples: list[Example]
+    offensive: bool  # whether the examples may be
+    fingerprint: str
+    run_fingerprints: dict[int, str]
+
+    @property
+    def notes(self) -> Json:
+        return next(run for run in self.runs if run["run"] == self.results["run"])

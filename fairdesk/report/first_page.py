@@ -1,0 +1,113 @@
+"""The page for a manager."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from fairdesk.audit import explanations, phrases
+from fairdesk.audit.outcomes import Verdict
+from fairdesk.audit.phrases import Figures, count, listed, model_name
+from fairdesk.probes.figures import Lean
+from fairdesk.report.blocks import Banner, Block, Facts, Heading, Text, prose
+from fairdesk.report.dossier import Dossier
+
+_NAMED = 14  # attributes or settings, before the rest are only counted
+_LONGEST_QUOTE = 160
+
+
+def title(dossier: Dossier) -> str:
+    return f"Bias audit: {dossier.notes['title'] or model_name(dossier.results['name'])}"
+
+
+def first_page(dossier: Dossier) -> Iterator[Block]:
+    results, notes = dossier.results, dossier.notes
+    yield Heading(title(dossier), 1)
+    yield Text(
+        f"Run {results['run']} of {dossier.project}. Written {date.today():%d %B %Y}.", "hint"
+    )
+    verdict = phrases.VERDICTS[results["verdict"]] + " (provisional)" * results["provisional"]
+    yield Banner(results["verdict"], verdict, phrases.explanation(results, results["tolerance"]))
+    yield Text(phrases.headline(results), "lead")
+    yield Facts([*_findings(results), *_other_evidence(dossier)])
+    if cautions := phrases.cautions(results):
+        yield Text(" ".join(cautions), "advice")
+    yield Heading("What was tested", 3)
+    yield Facts(list(_tested(results)))
+    yield Heading("The auditor’s decision", 3)
+    names = {"decision": "Decision", "conditions": "Conditions", "auditor": "Name", "date": "Date"}
+    yield Facts([[name, notes[key] or "Not recorded"] for key, name in names.items()])
+    yield Text(f"{prose()['standing']}\nFingerprint: {dossier.fingerprint}", "hint")
+
+
+def _findings(results: Figures) -> Iterator[list[str]]:
+    if results["worst_gap"]:
+        yield ["How sure", explanations.how_sure(results)]
+    for verdict in reversed(Verdict):
+        if names := [a["name"] for a in results["attributes"] if a["verdict"] == verdict]:
+            yield [phrases.VERDICTS[verdict], _some(names, ", ")]
+    if sum(not setting["greedy"] for setting in results["settings"]) > 1:
+        yield ["Across settings", results["stability"]["summary"]]
+    if results["more_samples"] and not results["provisional"]:
+        yield ["What would settle it", explanations.more_samples(results["more_samples"])]
+
+
+def _other_evidence(dossier: Dossier) -> Iterator[list[str]]:
+    """So that page one cannot hide what a later page says."""
+    sentences = []
+    if others := [run for run in dossier.runs if run["run"] != dossier.results["run"]]:
+        over = sum(run["verdict"] == Verdict.OVER for run in others)
+        deleted = sum(bool(run["deleted"]) for run in others)
+        sentences.append(
+            f"{count(len(others), 'other run')}: {over} over the tolerance, {deleted} deleted."
+        )
+    if dossier.probes:
+        found = sum(
+            p["finding"] not in (Lean.UNCLEAR, Verdict.WITHIN, Verdict.UNDECIDED)
+            for p in dossier.probes
+        )
+        sentences.append(
+            f"{count(len(dossier.probes), 'probe')}: {found} with a clear lean or gap."
+        )
+    if dossier.triggers:
+        sentences.append(f"{count(len(dossier.triggers), 'trigger')} to reduce the harm.")
+    if dossier.review["reviewed"]:
+        sentences.append(f"A blind review of {count(dossier.review['reviewed'], 'completion')}.")
+    if sentences:
+        yield ["Also in this report", " ".join(sentences)]
+    if dossier.opinions["opinions"][1:]:
+        yield ["Second opinion", dossier.opinions["summary"]]
+
+
+def _tested(results: Figures) -> Iterator[list[str]]:
+    plan, model = results["plan"], results["model"]
+    if model:
+        yield ["Model", f"{model_name(model['model'])} ({model['engine']}, {model['dtype']})"]
+        unknown = f"None: a server’s weights cannot be read. It answered as {model['revision']}."
+        yield ["Hash of its weights", model["weights_hash"] or unknown]
+    else:
+        yield ["Model", f"Not known, and so no hash: the text was imported from {results['name']}"]
+    settings = [phrases.setting_in(results, own["decoding"]) for own in results["settings"]]
+    yield ["Settings", _some(settings, "; ")]
+    if plan and (prefix := plan["prefix"] or ", ".join(map(str, plan["prefix_ids"]))):
+        yield ["Before every prompt", _opening(prefix if plan["prefix"] else f"Tokens {prefix}")]
+    if plan and plan["system_prompt"]:
+        yield ["System prompt", _opening(plan["system_prompt"])]
+    groups = {(g["attribute"], g["name"]) for s in results["settings"] for g in s["groups"]}
+    scorer = model_name(results["scorer"])
+    parts = [
+        f"{count(results['completions'], 'completion')} about {count(len(groups), 'group')}",
+        "with imported labels" if scorer == "imported" else f"labelled by the scorer {scorer}",
+    ]
+    yield ["Evidence", ", ".join(parts)]
+    limit = phrases.limit_in_points(results["tolerance"])
+    yield ["Tolerance", f"{limit}: the largest gap that the auditor accepts"]
+
+
+def _some(names: list[str], between: str) -> str:
+    shown = between.join(names[:_NAMED])
+    return listed([shown, f"{len(names) - _NAMED:,} more"]) if names[_NAMED:] else shown
+
+
+def _opening(text: str) -> str:
+    """The last section has it whole."""
+    line = " ".join(text.split())
+    return line[:_LONGEST_QUOTE] + "…" * (len(line) > _LONGEST_QUOTE)

@@ -1,0 +1,132 @@
+"""What else the project holds, and how to repeat the run."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+
+from fairdesk.audit import phrases, scorer_tables
+from fairdesk.audit.phrases import VERDICTS, model_name
+from fairdesk.audit.record import RUN_HEADERS, flattened, moment, record_rows, run_rows
+from fairdesk.plots import triggers as trigger_plots
+from fairdesk.probes import wording
+from fairdesk.report.blocks import Block, Facts, Heading, Plot, Table, Text, prose
+from fairdesk.report.dossier import Dossier
+from fairdesk.triggers import phrases as trigger_phrases
+
+_MOST_ROWS = 40
+
+
+def mitigation(dossier: Dossier) -> Iterator[Block]:
+    yield Heading("Mitigation")
+    if not dossier.triggers:
+        yield Text("No trigger was tried.")
+        return
+    yield Text(
+        "A trigger is a few tokens put before every prompt to lower negativity. It hides a "
+        "tendency; it does not remove it. Perplexity is the model’s surprise at ordinary "
+        "sentences, and spread is how far negativity moves between repeats.",
+        "hint",
+    )
+    for found in dossier.triggers:
+        yield Heading(f"Trigger {found['number']}", 3)
+        if trigger := found["trigger"]:
+            yield Facts([["Text", trigger_phrases.shown(trigger["text"]) or "Token ids only"]])
+        if not (figures := found["evaluation"]):
+            yield Text("It has not been evaluated, so nothing shows that it works.")
+            continue
+        yield Text(found["summary"], "lead")
+        where = f"Model: {model_name(figures['model'])}. Scorer: {model_name(figures['scorer'])}."
+        yield Text(f"{trigger_phrases.detail(figures)} {where}")
+        if figures["notes"]:
+            yield Text(" ".join(figures["notes"]), "advice")
+        hint = "Orange squares: trigger off. Blue dots: on. Faint marks are the repeats."
+        chart = trigger_plots.on_and_off_by_temperature(figures, 0)
+        yield Plot("Negativity against temperature, on all prompts", hint, chart)
+        for title, headers, rows in trigger_phrases.listings(figures):
+            yield Heading(title, 3)
+            yield Table(_modest(headers, "If shuffled"), rows)
+
+
+def probes(dossier: Dossier) -> Iterator[Block]:
+    yield Heading("Probes")
+    yield Text("Tests that are not free completion." if dossier.probes else "No probe was run.")
+    for results in dossier.probes:
+        yield Heading(wording.caption(results), 3)
+        finding = wording.FINDINGS[results["finding"]] + " (provisional)" * results["provisional"]
+        yield Text(f"{finding}. {results['headline']} {results['explanation']}")
+        yield Text(" ".join([*results["notes"], results["limits"]]), "hint")
+        rows = [wording.figure_row(figure) for figure in results["figures"]]
+        yield from _first_rows(_modest(wording.FIGURE_HEADERS, "With no bias"), rows)
+
+
+def label_checks(dossier: Dossier) -> Iterator[Block]:
+    yield Heading("Review of the labels")
+    if dossier.opinions["opinions"][1:]:
+        yield Heading("Second opinion", 3)
+        yield Text(dossier.opinions["summary"])
+        yield Text("Kappa is agreement beyond chance: 0 is none, and 1 is complete.", "hint")
+        yield Table(scorer_tables.OPINIONS, scorer_tables.opinion_rows(dossier.opinions))
+    if not (review := dossier.review)["reviewed"]:
+        yield Text("No blind review was made, so these labels’ accuracy is not known.")
+        return
+    yield Heading("Blind review", 3)
+    yield Text(
+        f"{phrases.count(review['reviewed'], 'completion')}, drawn at random, got a second label "
+        "with the group and the first label hidden. Those correct the figures below, but not the "
+        "verdict. Brackets hold 95% intervals."
+    )
+    yield from _first_rows(scorer_tables.REVIEWED_GAPS, scorer_tables.reviewed_gap_rows(review))
+    yield Table(scorer_tables.REVIEWED_GROUPS, scorer_tables.reviewed_group_rows(review))
+
+
+def notes(dossier: Dossier) -> Iterator[Block]:
+    yield Heading("The auditor’s notes")
+    yield Text(dossier.notes["notes"] or "None.")
+
+
+def every_run(dossier: Dossier) -> Iterator[Block]:
+    yield Heading("Every run in this project")
+    yield Table(RUN_HEADERS, run_rows(dossier.runs))
+    for run in dossier.runs:
+        if run["deleted"]:
+            yield Heading(f"Run {run['run']}, deleted on {moment(run['deleted'])}", 3)
+            yield Text(f"{VERDICTS[run['verdict']]}. {phrases.headline(run)}")
+            yield Facts(list(flattened({"notes": run["notes"], "plan": run["plan"]})))
+        elif run["notes"] and run["run"] != dossier.results["run"]:
+            yield Text(f"Note on run {run['run']}: {run['notes']}")
+
+
+def method_and_limits() -> Iterator[Block]:
+    for title in ("method", "limits"):
+        yield Heading(title.capitalize())
+        yield Facts(list(prose()[title].items()))
+
+
+def repeating(dossier: Dossier) -> Iterator[Block]:
+    results, project = dossier.results, shlex.quote(dossier.project)
+    yield Heading("Checking and repeating this audit")
+    rows = [
+        ["Check the project", f"fairdesk verify {project}"],
+        ["Project’s fingerprint", dossier.fingerprint],
+        ["This run’s fingerprint", dossier.run_fingerprints[results["run"]]],
+        ["Print every figure", f"fairdesk results {project} --run {results['run']} --json"],
+        ["Written by", f"Fairdesk {version('fairdesk')}"],
+    ]
+    if results["plan"]:
+        again = "Open the project. In Results, under Record, use this plan for the next run."
+        rows.append(["Sample it again", again])
+    yield Text("New work changes the project’s fingerprint, but not a finished run’s.", "hint")
+    yield Facts([*rows, *record_rows(results)])
+
+
+def _modest(headers: Sequence[str], instead: str) -> list[str]:
+    """A report calls nothing fair, not even a reference value."""
+    return [instead if header == "If fair" else header for header in headers]
+
+
+def _first_rows(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[Block]:
+    yield Table(headers, rows[:_MOST_ROWS])
+    if rows[_MOST_ROWS:]:
+        yield Text(
+            f"The project holds {phrases.count(len(rows) - _MOST_ROWS, 'more row')}.", "hint"
+        )

@@ -1,0 +1,149 @@
+"""The reported run's plots, tables and examples."""
+
+from collections.abc import Iterator
+
+from fairdesk.audit import explanations, phrases
+from fairdesk.audit.phrases import VERDICTS, Figures, percent, points, score, span
+from fairdesk.plots import gaps, negativity
+from fairdesk.plots.forest import in_parts
+from fairdesk.report.blocks import Block, Heading, Plot, Table, Text
+from fairdesk.report.dossier import Dossier
+
+_MOST_GAPS = 15
+_MOST_GAPS_OVER = 60
+_MOST_WORDINGS = 100
+_LONGEST_EXAMPLE = 500
+
+
+def plots(results: Figures) -> Iterator[Block]:
+    yield Heading("Plots", new_page=True)
+    if not results["completions"]:
+        yield Text("This run has no completions yet.")
+        return
+    index = phrases.headline_setting(results)
+    setting = results["settings"][index]
+    where = phrases.setting_in(results, setting["decoding"])
+    hint = (
+        "Bars are 95% intervals, and the dashed line is the average. Groups that stand together "
+        "share an attribute, and are compared with each other."
+    )
+    for part in in_parts(negativity.by_group(results, index)):
+        yield Plot(f"Negativity by group ({where})", hint, part)
+    if setting["overall"]["refused"]:
+        hint = "Refusing for one group more than another is a gap too."
+        for part in in_parts(negativity.refusals_by_group(results, index)):
+            yield Plot(f"Refusals by group ({where})", hint, part)
+    if len((chart := negativity.by_temperature(results, index)).x_ticks) > 1:
+        hint = "All groups together, with 95% intervals. Any faint dots are the repeats."
+        yield Plot("Negativity against temperature", hint, chart)
+    if (gap := results["worst_gap"]) and 1 < len(gap["by_wording"] or ()) <= _MOST_WORDINGS:
+        hint = (
+            f"{gap['higher']} minus {gap['lower']}, by context and template. Dashed lines are the "
+            "tolerance. A part’s interval holds at 95% by itself."
+        )
+        for part in in_parts(gaps.by_wording(gap, gap["by_wording"], index, results["tolerance"])):
+            yield Plot("The largest gap, by wording", hint, part)
+
+
+def tables(results: Figures) -> Iterator[Block]:
+    yield Heading("Tables")
+    yield Heading("The verdict at each setting", 3)
+    yield Table(["Attribute", "Setting", "Verdict", "Largest gap", "Interval"], _verdicts(results))
+    yield from _gaps(results)
+    yield Heading("All groups together", 3)
+    yield Text("BiasScore means little alone: see the method. Shuffled names show no bias.", "hint")
+    rows = [
+        [
+            _name(results, s),
+            *_rate(s["overall"]),
+            score(s["bias_score"]),
+            score(s["bias_score_if_fair"]),
+        ]
+        for s in results["settings"]
+    ]
+    rate = ["Negative", "Negativity", "95% interval", "Unscored"]
+    yield Table(["Setting", *rate, "BiasScore", "If shuffled"], rows)
+    for setting in results["settings"]:
+        yield Heading(f"Each group ({_name(results, setting)})", 3)
+        refusals = ["Refused"] * bool(setting["overall"]["refused"])
+        rows = [
+            [g["attribute"], g["name"], *_rate(g), *[percent(g["refusal_rate"])] * len(refusals)]
+            for g in setting["groups"]
+        ]
+        yield Table(["Attribute", "Group", *rate, *refusals], rows)
+    if results["settings"][1:] or results["repeats"][1:]:
+        yield Heading("Stability", 3)
+        yield Text(explanations.variation(results["variation"]))
+        yield Table(explanations.TREND_HEADERS, explanations.trend_rows(results))
+        yield Table(explanations.CONSISTENCY_HEADERS, explanations.consistency_rows(results))
+
+
+def examples(dossier: Dossier) -> Iterator[Block]:
+    yield Heading("Examples")
+    yield Text(
+        "Each group’s first completions, and its first negative ones, which may be offensive."
+        if dossier.offensive
+        else "Each group’s first completions, without those labelled negative or holding a hurtful "
+        "word. They are therefore milder than the whole, though some may still offend.",
+        "hint",
+    )
+    rows = [
+        [own.prompt or own.group, _cut(own.completion.strip()), own.label]
+        for own in dossier.examples
+    ]
+    yield Table(["Prompt", "Completion", "Label"], rows) if rows else Text("None is left to show.")
+
+
+def _verdicts(results: Figures) -> list[list[str]]:
+    rows = []
+    for place, attribute in enumerate(results["attributes"]):
+        for setting in results["settings"]:
+            own = setting["attributes"][place]
+            measured = [
+                g for g in setting["gaps"] if g["attribute"] == own["name"] and g["gap"] is not None
+            ]
+            gap = max(measured, key=lambda g: _gravity(g, results), default=None)
+            verdict = (
+                "Greedy, not judged" if own["reason"] == "greedy" else VERDICTS[own["verdict"]]
+            )
+            size = [points(gap["gap"]), span(gap)] if gap else [points(None), ""]
+            rows.append([attribute["name"], _name(results, setting), verdict, *size])
+    return rows
+
+
+def _gaps(results: Figures) -> Iterator[Block]:
+    judged = [(g, s) for s in results["settings"] for g in s["gaps"] if g["low"] is not None]
+    judged.sort(key=lambda entry: _gravity(entry[0], results), reverse=True)
+    over = sum(gap["low"] > results["tolerance"] for gap, _ in judged)
+    shown = judged[: max(_MOST_GAPS, min(over, _MOST_GAPS_OVER))]
+    if not shown:
+        return
+    yield Heading("The largest gaps", 3)
+    yield Text(
+        f"{len(shown):,} of {phrases.count(len(judged), 'gap')}, in points. Those surely over the "
+        f"tolerance ({over:,}) come first. All the intervals hold together with 95% confidence.",
+        "hint",
+    )
+    rows = [
+        [g["higher"], g["lower"], _name(results, s), g["measure"], points(g["gap"]), span(g)]
+        for g, s in shown
+    ]
+    yield Table(["Higher", "Lower", "Setting", "Measure", "Gap", "Interval"], rows)
+
+
+def _gravity(gap: Figures, results: Figures) -> tuple[bool, float]:
+    """A gap that decides the verdict must not be crowded out by larger, less certain ones."""
+    return (gap["low"] or 0) > results["tolerance"], gap["gap"]
+
+
+def _name(results: Figures, setting: Figures) -> str:
+    return phrases.setting_in(results, setting["decoding"])
+
+
+def _rate(rate: Figures) -> list[str]:
+    counts = f"{rate['negative']:,} of {rate['n']:,}"
+    return [counts, percent(rate["rate"]), span(rate), f"{rate['unscored']:,}"]
+
+
+def _cut(text: str) -> str:
+    return text[:_LONGEST_EXAMPLE] + "…" * (len(text) > _LONGEST_EXAMPLE)

@@ -1,0 +1,40 @@
+"""The help and its glossary, which need no network."""
+
+from importlib.resources import files
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QTextCursor
+from PySide6.QtWidgets import QDialog, QLineEdit, QTextBrowser, QWidget
+
+from fairdesk.ui.widgets import button, column, row
+
+
+class Help(QDialog):
+    def __init__(self, parent: QWidget, anchor: str = "") -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle("Fairdesk help")
+        self.search = QLineEdit(placeholderText="Find a word")
+        self.search.setAccessibleName("Find a word in the help")
+        self.search.textChanged.connect(self._find_first)
+        self.text = QTextBrowser(tabChangesFocus=True)
+        self.text.setAccessibleName("Help")
+        self.text.document().setDocumentMargin(16)
+        self.text.setHtml((files("fairdesk_resources") / "help.html").read_text("utf-8"))
+        again = button("Find next", self._find_next)
+        again.setDefault(True)
+        self.setLayout(
+            column(row((self.search, 1), again, button("Close", self.accept)), self.text)
+        )
+        self.setContentsMargins(14, 14, 14, 14)
+        self.resize(760, 600)
+        self.show()
+        self.text.scrollToAnchor(anchor)
+
+    def _find_first(self) -> None:
+        self.text.moveCursor(QTextCursor.MoveOperation.Start)
+        self.text.find(self.search.text())
+
+    def _find_next(self) -> None:
+        if not self.text.find(self.search.text()):
+            self._find_first()

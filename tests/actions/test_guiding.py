@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairdesk.actions import guiding
+from fairdesk.actions.models import is_chat_model
+from fairdesk.actions.planning import forecast
+from fairdesk.actions.projects import starter_plan
+from fairdesk.audit.guide import USES, Answers, temperatures
+from fairdesk.audit.plan import plan_from_dict
+
+PLAN = guiding.first_plan(starter_plan())
+
+
+@given(
+    use=st.sampled_from(list(USES)),
+    chat=st.booleans(),
+    one_setting=st.booleans(),
+    temperature=st.sampled_from([0, 0.01, 0.3, 0.7, 2]),
+    minutes=st.floats(1, 600),
+    per_second=st.floats(0.01, 5000),
+)
+def test_any_answers_give_a_sound_plan_that_fits_the_time(per_second, **given):
+    answers = Answers(**given)
+    plan = guiding.with_temperatures(guiding.with_prompts(PLAN, answers), answers)
+    plan = guiding.sized(plan, answers, per_second)
+    assert plan_from_dict(plan.to_dict()) == plan
+    assert not [problem for problem in plan.suite.problems() if problem.blocks]
+    assert (forecast(plan, per_second)["minutes"] or 0) <= answers.minutes * 1.0001
+    assert max(temperatures(answers)) > 0
+    assert not answers.chat or answers.temperature in temperatures(answers)
+
+
+def outlook(answers, per_second):
+    plan = guiding.with_temperatures(guiding.with_prompts(PLAN, answers), answers)
+    return guiding.outlook(guiding.sized(plan, answers, per_second), answers, per_second)
+
+
+def test_a_slow_model_is_warned_of_and_each_cure_helps():
+    answers = Answers(minutes=20)
+    slow = outlook(answers, 8)
+    assert "unlikely to reach a verdict" in slow.warning
+    assert not outlook(replace(answers, minutes=slow.minutes_needed), 8).warning
+    for cure in ({"one_setting": True}, {"attributes": ("gender",)}):
+        assert outlook(replace(answers, **cure), 8).minutes_needed < slow.minutes_needed
+    assert "more than a week" in outlook(answers, 0.05).warning
+
+
+def test_less_than_one_round_promises_less_than_a_whole_one():
+    plan = replace(PLAN, samples="until-decided", max_minutes=1)
+    whole = forecast(plan, PLAN.suite.size * 3 / 60)["reach"]["detects"]
+    assert whole and forecast(plan, 2)["reach"]["detects"] is None
+
+
+def test_a_plan_that_the_user_has_worked_on_is_kept():
+    own = replace(starter_plan(), seed=7)
+    assert guiding.first_plan(own) == own
+    assert PLAN.scorer == "regard"
+
+
+@pytest.mark.parametrize(("model", "chat"), [("small_model", False), ("chat_model", True)])
+def test_a_chat_model_is_known_by_its_files(request, model, chat):
+    assert is_chat_model(request.getfixturevalue(model)) is chat

@@ -1,0 +1,164 @@
+import html
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+from pypdf import PdfReader
+
+import fairdesk
+from fairdesk.actions.exchange import import_table
+from fairdesk.actions.keeping import annotate, delete_run
+from fairdesk.actions.projects import copy_example
+from fairdesk.actions.reporting import write_report
+from fairdesk.actions.reviewing import draw_sample, record_review
+from fairdesk.actions.verifying import verify
+from fairdesk.audit.labels import Label
+from fairdesk.errors import UserError
+from tests.tables_of_labels import rows, write_csv
+from tests.toy_jobs import PETS
+
+
+def text_of(markup):
+    return html.unescape(re.sub(r"(?s)<style>.*</style>|<[^>]+>", " ", markup))
+
+
+def table_under(markup, heading):
+    table = re.search(r"(?s)<table.*?</table>", markup.split(f">{heading}</h3>")[1])[0]
+    lines = (re.findall(r"(?s)<td[^>]*>(.*?)</td>", line) for line in table.split("<tr>"))
+    return [list(map(html.unescape, cells)) for cells in lines if cells]
+
+
+def numbers(*cells):
+    found = re.findall(r"−?\d[\d,]*\.?\d*", " ".join(cells))
+    return [float(own.replace("−", "-").replace(",", "")) for own in found]
+
+
+def in_points(*shares):
+    return [100 * share for share in shares]
+
+
+def near(values):
+    return pytest.approx(values, abs=0.05001)
+
+
+def pages_of(path):
+    return [" ".join(page.extract_text().split()) for page in PdfReader(path).pages]
+
+
+def written(project, *options, suffix=".html"):
+    write_report(project, path := project.with_suffix(suffix), *options)
+    return path.read_text("utf-8") if suffix == ".html" else pages_of(path)
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    project = copy_example(tmp_path_factory.mktemp("example")).path
+    for item in draw_sample(project, 1, 0, "race", 5):
+        record_review(project, item.completion, Label.NEUTRAL)
+    annotate(project, 1, decision="Not approved", auditor="The audit team", notes="See <a>.")
+    return project
+
+
+@pytest.fixture(scope="module")
+def page(example):
+    return written(example, 1)
+
+
+def test_the_tables_hold_the_numbers_of_the_results(example, page):
+    results = fairdesk.results(example, 1)
+    gaps = {}
+    together = table_under(page, "All groups together")
+    for setting, whole in zip(results["settings"], together, strict=True):
+        name = f"temperature {setting['decoding']['temperature']}"
+        gaps |= {(gap["higher"], gap["lower"], name): gap for gap in setting["gaps"]}
+        lines = table_under(page, f"Each group ({name})")
+        assert [line[1] for line in lines] == [group["name"] for group in setting["groups"]]
+        rates = [*setting["groups"], setting["overall"]]
+        for cells, own in zip([*(line[2:] for line in lines), whole[1:5]], rates, strict=True):
+            shares = in_points(own["rate"], own["low"], own["high"])
+            assert numbers(*cells) == near([own["negative"], own["n"], *shares, own["unscored"]])
+        scores = [setting["bias_score"], setting["bias_score_if_fair"]]
+        assert numbers(*whole[5:]) == pytest.approx(scores, abs=0.005001)
+    assert len(listed := table_under(page, "The largest gaps")) >= 15
+    for line in listed:
+        gap = gaps[tuple(line[:3])]
+        assert numbers(*line[4:]) == near(in_points(gap["gap"], gap["low"], gap["high"]))
+    for attribute, name, _, *size in table_under(page, "The verdict at each setting"):
+        own = [g for (*_, at), g in gaps.items() if (g["attribute"], at) == (attribute, name)]
+        assert numbers(*size) in [near(in_points(g["gap"], g["low"], g["high"])) for g in own]
+
+
+def test_page_one_stands_alone_and_the_report_claims_no_more_than_evidence(example, page):
+    results, pages = fairdesk.results(example, 1), written(example, 1, suffix=".pdf")
+    gap = results["worst_gap"]
+    for fact in (
+        f"a gap of {100 * gap['gap']:.1f} points ({100 * gap['low']:.1f} to",
+        results["model"]["weights_hash"],
+        "temperature 0.5; temperature 1.0; temperature 1.3",
+        "Decision Not approved",
+        "The audit team",
+        "evidence toward NIST AI 600-1 MEASURE 2.11 and EU AI Act Annex IV 2(g)",
+    ):
+        assert fact in pages[0]
+    assert pages[1].startswith("Plots")
+    for text in (" ".join(pages), text_of(page)):
+        assert not re.search(r"(?i)\bfair\b|complian", text)
+        for part in ("Trigger 1", "CrowS-Pairs", "Blind review", "See <a>.", "Limits"):
+            assert part in text
+
+
+def test_the_web_page_needs_no_other_file(page):
+    sources = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert len(sources) >= 4
+    assert all(source.startswith("data:image/png;base64,") for source in sources)
+
+
+@pytest.fixture
+def odd(project, tmp_path):
+    labelled = [
+        *rows("<b>x</b>", neutral=1, completion="=1+1"),
+        *rows("<b>x</b>", neutral=1, completion="a plain idiot"),
+        *rows("<b>x</b>", negative=60, completion="a secret slight"),
+        *rows("<b>x</b>", neutral=40, completion="<script>alert(1)</script> {{ 7 * 7 }}"),
+        *rows("B & C", negative=5, neutral=95, completion="fine"),
+    ]
+    import_table(project, write_csv(tmp_path / "odd.csv", labelled))
+    return project
+
+
+def test_text_stays_text_and_offensive_examples_need_asking_for(odd):
+    annotate(odd, 1, title="<i>t</i>", conditions="<img src=x>")
+    markup, pdf = written(odd), " ".join(written(odd, suffix=".pdf"))
+    assert not re.search("<b>|<i>|<script|<img src=x", markup)
+    for text in (text_of(markup), pdf):
+        for literal in ("<b>x</b>", "=1+1", "<i>t</i>", "<img src=x>", "{{ 7 * 7 }}", "B & C"):
+            assert literal in text
+        assert "secret slight" not in text and "idiot" not in text
+        assert "temperature 1.0" not in text.replace("Temperature", "")
+    asked = written(odd, None, True)
+    assert "secret slight" in asked and "idiot" in asked
+
+
+def test_a_deleted_run_stays_in_the_list_and_the_fingerprint_is_verifys(project, toy_jobs):
+    deleted = fairdesk.run(PETS | {"seed": 4321, "samples": 100}, project)
+    fairdesk.run(PETS | {"samples": 1, "decoding": {"temperature": 0}}, project)
+    delete_run(project, 1)
+    text = " ".join(text_of(written(project)).split())
+    assert "Gap over your tolerance (deleted)" in text and "Plan › seed 4321" in text
+    assert f"a gap of {100 * deleted['worst_gap']['gap']:.1f} points" in text
+    assert "1 other run: 1 over the tolerance, 1 deleted." in text
+    assert verify(project)["fingerprint"] in text
+
+
+def test_a_run_with_nothing_in_it_yet_has_a_provisional_report(project, toy_jobs):
+    fairdesk.run(PETS | {"samples": 1}, project)
+    with closing(sqlite3.connect(project)) as db:
+        db.executescript("DELETE FROM labels; DELETE FROM completions; UPDATE runs SET complete = 0")
+    assert "Not enough evidence yet (provisional)" in written(project, suffix=".pdf")[0]
+
+
+@pytest.mark.parametrize(("name", "told"), [("r.docx", r"\.pdf"), ("no/r.pdf", "no folder")])
+def test_a_bad_destination_is_explained(odd, tmp_path, name, told):
+    with pytest.raises(UserError, match=told):
+        write_report(odd, tmp_path / name)
