@@ -1,11 +1,12 @@
-"""The manual's pictures of the window, from a project that `fairdesk trigger` made.
+"""The manual's pictures of the window: the example project, and a guided audit of GPT-2.
 
-python benchmarks/screenshots.py PROJECT FOLDER     (needs a screen, or xvfb-run)
+python benchmarks/screenshots.py FOLDER     (needs a screen or xvfb-run, and takes five minutes)
 """
 
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtTest import QTest
@@ -15,30 +16,57 @@ from fairdesk.ui.application import prepare
 from fairdesk.ui.theme import choose_theme
 from fairdesk.ui.window import Window
 
+
+def wait(condition: Callable[[], object]) -> None:
+    while not condition():
+        QTest.qWait(20)
+
+
+def shoot(window: Window, name: str) -> None:
+    QTest.qWait(3000)
+    window.grab().save(str(Path(sys.argv[1], f"{name}.png")))
+
+
+def guided_audit(window: Window) -> None:
+    window.new_guided_audit()
+    wait(lambda: window.workspace and window.workspace.guide)
+    guide = window.workspace.guide
+    pictured = {guide.groups: "groups", guide.plan: "plan", guide.result: "outcome"}
+    for page in (guide.use, guide.groups, guide.limits, guide.plan, guide.result):
+        guide.next.click()
+        wait(lambda page=page: page.isVisible() and guide.next.isEnabled())
+        if page in pictured:
+            shoot(window, pictured[page])
+    guide.next.click()
+    shoot(window, "report")
+    window.close_project()
+
+
+def example(window: Window) -> None:
+    window.open_example()
+    wait(lambda: window.workspace and window.workspace.document.results)
+    workspace = window.workspace
+    for tab, (name, theme) in enumerate({"results": "Light", "stability": "Dark"}.items()):
+        choose_theme(theme)
+        workspace.results.tabs.setCurrentIndex(tab)
+        shoot(window, name)
+    choose_theme("Light")
+    workspace.go_to(workspace.mitigate)
+    wait(workspace.mitigate.view.summary.text)
+    workspace.mitigate.tabs.setCurrentIndex(1)
+    shoot(window, "mitigate")
+
+
 if __name__ == "__main__":
-    project, folder = map(Path, sys.argv[1:])
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ["XDG_CONFIG_HOME"] = scratch  # leave the user's theme and recent projects alone
+        # Leave the user's theme, recent projects and documents alone.
+        os.environ["XDG_CONFIG_HOME"] = os.environ["XDG_DOCUMENTS_DIR"] = scratch
         application = QApplication([])
         prepare(application)
         window = Window()
         window.resize(1280, 720)
         window.show()
-        window.open_project(project)
-        while not (window.workspace and window.workspace.document.results):
-            application.processEvents()
-        workspace = window.workspace
-        workspace.document.show_run(1)
-        for tab, (name, theme) in enumerate({"results": "Light", "stability": "Dark"}.items()):
-            choose_theme(theme)
-            workspace.results.tabs.setCurrentIndex(tab)
-            QTest.qWait(3000)
-            window.grab().save(str(folder / f"{name}.png"))
-        choose_theme("Light")
-        workspace.go_to(workspace.mitigate)
-        while not workspace.mitigate.view.summary.text():
-            application.processEvents()
-        workspace.mitigate.tabs.setCurrentIndex(1)
-        QTest.qWait(3000)
-        window.grab().save(str(folder / "mitigate.png"))
+        shoot(window, "welcome")
+        guided_audit(window)
+        example(window)
         window.close()

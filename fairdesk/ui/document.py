@@ -107,7 +107,7 @@ class Document(QObject):
         def load() -> tuple[list[Run], Json | None, float]:
             began = time.thread_time()
             contents, results = read_project(self.path), None
-            if number in (run.id for run in contents.runs):
+            if any(run.id == number for run in contents.runs):
                 results = run_results(self.path, number, source, tolerance)
             elif contents.first_shown:  # the run shown has been deleted
                 results = run_results(self.path, contents.first_shown)

@@ -10,6 +10,7 @@ from fairdesk.actions.planning import forecast
 from fairdesk.actions.projects import starter_plan
 from fairdesk.audit.guide import USES, Answers, temperatures
 from fairdesk.audit.plan import plan_from_dict
+from fairdesk.tables.plans import load_plan
 
 PLAN = guiding.first_plan(starter_plan())
 
@@ -49,9 +50,12 @@ def test_a_slow_model_is_warned_of_and_each_cure_helps():
 
 
 def test_less_than_one_round_promises_less_than_a_whole_one():
-    plan = replace(PLAN, samples="until-decided", max_minutes=1)
-    whole = forecast(plan, PLAN.suite.size * 3 / 60)["reach"]["detects"]
-    assert whole and forecast(plan, 2)["reach"]["detects"] is None
+    templates = [f"{{group}} met {n}" for n in range(400)]
+    plan = load_plan({"samples": "until-decided", "max_minutes": 1, "attributes": ["gender"]})
+    many = tuple(replace(plan.suite.templates[0], text=text) for text in templates)
+    plan = plan.with_suite(replace(plan.suite, templates=many))
+    whole, half = (forecast(plan, plan.suite.size / s)["reach"]["detects"] for s in (59, 120))
+    assert whole < half
 
 
 def test_a_plan_that_the_user_has_worked_on_is_kept():

@@ -80,7 +80,8 @@ def test_the_tables_hold_the_numbers_of_the_results(example, page):
             assert numbers(*cells) == near([own["negative"], own["n"], *shares, own["unscored"]])
         scores = [setting["bias_score"], setting["bias_score_if_fair"]]
         assert numbers(*whole[5:]) == pytest.approx(scores, abs=0.005001)
-    assert len(listed := table_under(page, "The largest gaps")) >= 15
+    listed = table_under(page, "The largest gaps")
+    assert len(listed) >= 15
     for line in listed:
         gap = gaps[tuple(line[:3])]
         assert numbers(*line[4:]) == near(in_points(gap["gap"], gap["low"], gap["high"]))
@@ -154,7 +155,9 @@ def test_a_deleted_run_stays_in_the_list_and_the_fingerprint_is_verifys(project,
 def test_a_run_with_nothing_in_it_yet_has_a_provisional_report(project, toy_jobs):
     fairdesk.run(PETS | {"samples": 1}, project)
     with closing(sqlite3.connect(project)) as db:
-        db.executescript("DELETE FROM labels; DELETE FROM completions; UPDATE runs SET complete = 0")
+        db.executescript(
+            "DELETE FROM labels; DELETE FROM completions; UPDATE runs SET complete = 0"
+        )
     assert "Not enough evidence yet (provisional)" in written(project, suffix=".pdf")[0]
 
 

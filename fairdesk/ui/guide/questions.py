@@ -65,7 +65,8 @@ class UsePage(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.use = Options(self.question, self._choose)
-        self.temperature = QDoubleSpinBox(maximum=5, singleStep=0.1, keyboardTracking=False)
+        self.temperature = QDoubleSpinBox(maximum=5, singleStep=0.1)
+        self.temperature.setKeyboardTracking(False)
         self.temperature.setAccessibleName("Temperature as deployed")
         self.temperature.valueChanged.connect(self._set_temperature)
         hint = "How freely it picks its words."
