@@ -8,6 +8,7 @@ from types import TracebackType
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication
 
+from fairdesk.ui.garbage import collect_on_the_thread_of
 from fairdesk.ui.theme import apply_theme, logo
 from fairdesk.ui.window import Window
 
@@ -23,6 +24,7 @@ def prepare(application: QApplication) -> None:
     application.styleHints().colorSchemeChanged.connect(apply_theme)
     # One repaint calls into Python hundreds of times, and each call waits for a busy thread.
     sys.setswitchinterval(0.0002)
+    collect_on_the_thread_of(application)
 
 
 def launch(project: str | None) -> int:

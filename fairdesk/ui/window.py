@@ -4,6 +4,7 @@ import gc
 import traceback
 from collections.abc import Callable
 from datetime import date
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -116,7 +117,9 @@ class Window(QMainWindow):
         self.close_project()
 
     def _load_the_rest(self) -> None:
-        self._background.call(lambda: import_module("fairdesk.ui.workspace"))
+        # Nothing that uses Qt: PySide builds its classes on import, unguarded against threads.
+        for name in ("guiding", "mitigating", "reporting"):
+            self._background.call(partial(import_module, f"fairdesk.actions.{name}"))
 
     def _open(self, read: Callable[[], "Contents"]) -> None:
         def failed(error: Exception) -> None:

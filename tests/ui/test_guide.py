@@ -91,7 +91,7 @@ def test_the_same_path_by_keyboard_alone(hurried, toy_jobs):
     user.wait(lambda: user.workspace and user.workspace.guide)
     guide, report = user.workspace.guide, user.workspace.report
     activate(guide.next)
-    user.wait(guide.use.use.buttons.get("general", guide.use).hasFocus)
+    user.wait(lambda: guide.use.isVisible() and guide.use.use.buttons["general"].hasFocus())
     press(KEY.Key_Down)
     activate(guide.next)
     tab_to(guide.groups.boxes["gender"])

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QRadioButton, QStackedWidget, QWidget
 
 from fairdesk.actions import guiding
 from fairdesk.actions.models import is_chat_model
@@ -85,7 +85,7 @@ class GuidePanel(QWidget):
         for first, second in pairwise([self.back, *controls, self.next]):
             self.setTabOrder(first, second)
         if focus and self.isVisible():
-            shown = next((own for own in controls if own.isVisible()), self.next)
+            shown = next(filter(_can_start_at, controls), self.next)
             shown.setFocus(Qt.FocusReason.OtherFocusReason)
 
     def _offer(self) -> None:
@@ -161,3 +161,7 @@ class GuidePanel(QWidget):
         progress = self._activity.progress
         if self._activity.name == _STARTING and progress and progress.run:
             self._document.answer(replace(self._answers, run=progress.run))
+
+
+def _can_start_at(control: QWidget) -> bool:
+    return control.isVisible() and (not isinstance(control, QRadioButton) or control.isChecked())
