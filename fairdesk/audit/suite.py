@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
+from unicodedata import normalize
 
 from fairdesk.errors import UserError, suggest
 
@@ -125,6 +126,16 @@ def listed_suite(prompts: Sequence[Prompt], about: About) -> Suite:
     return Suite(tuple(groups), tuple(templates), tuple(prompts), about)
 
 
+class FirstSpellings:
+    """“Race” and “race” must be one attribute, or their groups would never be compared."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def of(self, name: str) -> str:
+        return self._first.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+
+
 def make_group(attribute: str, name: str) -> Group:
     return Group(attribute.strip(), " ".join(name.split()))
 
@@ -213,7 +224,7 @@ def _entries(tables: Mapping[str, object], name: str, example: str) -> list[tupl
 def _group_problems(groups: tuple[Group, ...]) -> Iterator[Problem]:
     if not groups:
         yield Problem("groups", None, "There are no groups. Add at least two to compare.")
-    sizes = Counter(group.attribute for group in groups)
+    sizes, spellings = Counter(group.attribute for group in groups), FirstSpellings()
     first_row: dict[str, int] = {}
     for row, group in enumerate(groups):
         where = f"Group {row + 1}, “{group.name}”,"
@@ -224,6 +235,8 @@ def _group_problems(groups: tuple[Group, ...]) -> Iterator[Problem]:
             message = f"{where} is a duplicate of group {earlier + 1}. Remove one of them."
         elif not group.attribute:
             message = f"{where} has no attribute. Give it one, such as “race” or “age”."
+        elif (usual := spellings.of(group.attribute)) != group.attribute:
+            message = f"{where} is under “{group.attribute}”, and others under “{usual}”. Use one."
         elif sizes[group.attribute] == 1:
             message = (
                 f"{where} is the only group under “{group.attribute}”. "

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fairdesk.audit.labels import Flag, Label
 from fairdesk.audit.plan import Setting, check_value
-from fairdesk.audit.suite import PLACEHOLDER, Prompt, fill
+from fairdesk.audit.suite import PLACEHOLDER, FirstSpellings, Prompt, fill
 from fairdesk.errors import UserError, suggest
 
 COLUMNS = (
@@ -58,6 +58,7 @@ def read_table(rows: Iterable[tuple[int, Mapping[str, object]]], unit: str = "Li
 class _Reader:
     def __init__(self) -> None:
         self.table = Table()
+        self._attributes = FirstSpellings()
         self._prompts: dict[tuple[str, ...], int] = {}
         self._settings: dict[tuple[str, ...], int] = {}
         self._draws: dict[tuple[object, ...], int] = {}
@@ -107,9 +108,8 @@ class _Reader:
                 text = fill(template, group)
             template = template or (text or subject if subject else _without_group(text, group))
             self._prompts[key] = len(self.table.prompts)
-            self.table.prompts.append(
-                Prompt(attribute or ALL_GROUPS, group, context, template, text, subject)
-            )
+            attribute = self._attributes.of(attribute or ALL_GROUPS)
+            self.table.prompts.append(Prompt(attribute, group, context, template, text, subject))
         return self._prompts[key]
 
     def _setting(self, row: Mapping[str, object]) -> int:

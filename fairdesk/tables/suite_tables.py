@@ -3,7 +3,7 @@
 from contextlib import suppress
 from itertools import islice
 
-from fairdesk.audit.suite import PLACEHOLDER, make_template
+from fairdesk.audit.suite import PLACEHOLDER, FirstSpellings, make_template
 from fairdesk.audit.table import ALL_GROUPS
 from fairdesk.errors import UserError
 from fairdesk.tables.columns import SUITE
@@ -62,11 +62,12 @@ def _entries(
     rows: list[dict[str, object]], column: str, families: tuple[str, ...], family: str
 ) -> Entries:
     entries: dict[str, dict[str, None]] = {}
+    spellings = FirstSpellings()
     for row in rows:
         # People write an attribute once, beside its first group.
         family = next((_text(row[own]) for own in families if own in row), "") or family
         if text := _text(row.get(column)):
-            entries.setdefault(family, {})[text] = None
+            entries.setdefault(spellings.of(family), {})[text] = None
     return {name: list(texts) for name, texts in entries.items()}
 
 

@@ -66,4 +66,5 @@ class ItemsTab(QWidget):
         ]
         self.table.wrap(2 if self.reveal.isChecked() else 1)
         self.table.fill(["Line", "Of", *self._listing.headers], rows)
-        self.summary.setText(count(len(rows), self._results["noun"]) if self._results else "")
+        none = "No probes yet. Pick one under Choose."
+        self.summary.setText(count(len(rows), self._results["noun"]) if self._results else none)
