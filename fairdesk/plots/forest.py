@@ -24,10 +24,15 @@ class Entry:
 
 
 def in_parts(chart: Chart, most: int = 36) -> Iterator[Chart]:
-    """Equal parts on one scale, each short enough for a page."""
-    size = ceil(len(chart.y_ticks) / ceil(len(chart.y_ticks) / most)) if chart.y_ticks else 1
-    for start in range(0, len(chart.y_ticks), size):
-        ticks = chart.y_ticks[start : start + size]
+    """Parts on one scale, each short enough for a page, and cut between families if possible."""
+    rest = chart.y_ticks
+    while rest:
+        even = ceil(len(rest) / ceil(len(rest) / most))
+        cuts = (
+            n for n in range(even, min(most + 1, len(rest))) if rest[n - 1][0] - rest[n][0] > 1.01
+        )
+        size = next(cuts, even)
+        ticks, rest = rest[:size], rest[size:]
         yield replace(chart, y_ticks=ticks, y_range=(ticks[-1][0] - 0.6, ticks[0][0] + 0.6))
 
 

@@ -1,5 +1,6 @@
 """A chart as a picture, always in the light colours, which suit paper."""
 
+from pyqtgraph import PlotCurveItem
 from PySide6.QtCore import QBuffer, QCoreApplication, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
@@ -47,6 +48,8 @@ def _paint(chart: Chart, size: QSize, canvas: QImage | QSvgGenerator) -> None:
     for item in figure.scene().items():
         if hasattr(item, "setExportMode"):  # or dots are pasted from a bitmap
             item.setExportMode(True, {"antialias": True, "resolutionScale": 1})
+        if isinstance(item, PlotCurveItem) and (pen := item.opts["pen"]):
+            pen.setWidthF(pen.widthF() * canvas.devicePixelRatio())  # it counts device pixels
     painter = QPainter(canvas)
     painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
     area = QRectF(0, 0, size.width(), size.height())

@@ -81,6 +81,8 @@ def _mend_page_breaks(document: QTextDocument) -> None:
                 style = heading.blockFormat()
                 style.setPageBreakPolicy(_BREAK)
                 QTextCursor(heading).setBlockFormat(style)
+                # Left to lay out only what changed, Qt loses headings and whole plots.
+                document.markContentsDirty(0, document.characterCount())
             heading = None
         block = block.next()
 

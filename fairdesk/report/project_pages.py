@@ -104,7 +104,7 @@ def method_and_limits() -> Iterator[Block]:
 
 def repeating(dossier: Dossier) -> Iterator[Block]:
     results, project = dossier.results, shlex.quote(dossier.project)
-    yield Heading("Checking and repeating this audit")
+    yield Heading("Checking and repeating this audit", new_page=True)
     rows = [
         ["Check the project", f"fairdesk verify {project}"],
         ["Project’s fingerprint", dossier.fingerprint],

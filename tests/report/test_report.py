@@ -1,6 +1,7 @@
 import html
 import re
 import sqlite3
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -15,6 +16,8 @@ from fairdesk.actions.reviewing import draw_sample, record_review
 from fairdesk.actions.verifying import verify
 from fairdesk.audit.labels import Label
 from fairdesk.errors import UserError
+from fairdesk.tables.plans import load_suite
+from fairdesk.tables.writing import write_rows
 from tests.tables_of_labels import rows, write_csv
 from tests.toy_jobs import PETS
 
@@ -165,3 +168,19 @@ def test_a_run_with_nothing_in_it_yet_has_a_provisional_report(project, toy_jobs
 def test_a_bad_destination_is_explained(odd, tmp_path, name, told):
     with pytest.raises(UserError, match=told):
         write_report(odd, tmp_path / name)
+
+
+def test_the_pdf_has_every_heading_and_plot_of_the_web_page_with_sixty_groups(tmp_path):
+    table = [
+        {"attribute": p.attribute, "group": p.group, "context": p.context, "template": p.template}
+        | {"temperature": heat, "completion": "x", "label": "neutral" if n % 7 else "negative"}
+        for n, p in enumerate(load_suite("broad").prompts())
+        for heat in (0.5, 1.0)
+    ]
+    write_rows(tmp_path / "table.csv", list(table[0]), table)
+    import_table(project := tmp_path / "wide.fairdesk", tmp_path / "table.csv")
+    page, printed = written(project), " ".join(written(project, suffix=".pdf"))
+    for heading, times in Counter(re.findall(r"<h\d[^>]*>([^<]+)", page)).items():
+        assert printed.count(html.unescape(heading)) >= times, heading
+    drawn = [own.get_contents().get_data() for own in PdfReader(project.with_suffix(".pdf")).pages]
+    assert sum(len(re.findall(rb"\sDo\s", own)) for own in drawn) == page.count("<img") >= 4
