@@ -19,6 +19,7 @@ from fairdesk.report.pages import WIDTH
 
 _LEFT, _TOP, _HEIGHT = 57, 52, 1000  # pixels, at 96 to the inch
 _ROOM_UNDER_A_HEADING = 110
+_LESS_THAN_A_LINE = 6
 _BREAK = QTextFormat.PageBreakFlag.PageBreak_AlwaysBefore
 
 
@@ -69,7 +70,7 @@ def _paint_footer(painter: QPainter, left: str, right: str) -> None:
 
 
 def _mend_page_breaks(document: QTextDocument) -> None:
-    """Qt would leave a heading at the foot of a page, apart from its plot or table."""
+    """Qt would leave a heading at the foot of a page, apart from its content, and split rows."""
     block, heading = document.begin(), None
     while block.isValid():
         if _is_heading(block):
@@ -81,10 +82,35 @@ def _mend_page_breaks(document: QTextDocument) -> None:
                 style = heading.blockFormat()
                 style.setPageBreakPolicy(_BREAK)
                 QTextCursor(heading).setBlockFormat(style)
-                # Left to lay out only what changed, Qt loses headings and whole plots.
-                document.markContentsDirty(0, document.characterCount())
+                _lay_out_afresh(document)
             heading = None
+        _keep_its_row_whole(block)
         block = block.next()
+
+
+def _keep_its_row_whole(block: QTextBlock) -> None:
+    """The row above fills the page: a page break in a cell would leave a blank one."""
+    cursor = QTextCursor(block)
+    if not (table := cursor.currentTable()):
+        return
+    row = table.cellAt(cursor).row()
+    is_first = row <= table.format().headerRowCount()
+    if is_first or block != table.cellAt(row, 0).firstCursorPosition().block():
+        return
+    columns, top = range(table.columns()), _top(block)
+    foot = max(_top(table.cellAt(row, n).lastCursorPosition().block(), -1) for n in columns)
+    room = _HEIGHT - top % _HEIGHT
+    if room < foot - top < _HEIGHT / 4:
+        for above in (table.cellAt(row - 1, n) for n in columns):
+            style = above.format().toTableCellFormat()
+            style.setBottomPadding(style.bottomPadding() + room - _LESS_THAN_A_LINE)
+            above.setFormat(style)
+        _lay_out_afresh(cursor.document())
+
+
+def _lay_out_afresh(document: QTextDocument) -> None:
+    """Left to lay out only what changed, Qt loses headings and whole plots."""
+    document.markContentsDirty(0, document.characterCount())
 
 
 def _is_heading(block: QTextBlock) -> bool:
@@ -103,9 +129,9 @@ def _start_of_its_content(block: QTextBlock) -> QTextBlock | None:
     return block
 
 
-def _top(block: QTextBlock) -> float:
-    top = block.document().documentLayout().blockBoundingRect(block).top()
-    return top + block.layout().lineAt(0).y() if block.layout().lineCount() else top
+def _top(block: QTextBlock, line: int = 0) -> float:
+    top, text = block.document().documentLayout().blockBoundingRect(block).top(), block.layout()
+    return top + text.lineAt(line % text.lineCount()).y() if text.lineCount() else top
 
 
 def _first_line(block: QTextBlock) -> float:

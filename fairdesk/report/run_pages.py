@@ -42,7 +42,7 @@ def plots(results: Figures) -> Iterator[Block]:
             "tolerance. A part’s interval holds at 95% by itself."
         )
         for part in in_parts(gaps.by_wording(gap, gap["by_wording"], index, results["tolerance"])):
-            yield Plot("The largest gap, by wording", hint, part)
+            yield Plot(f"The largest gap, by wording ({where})", hint, part)
 
 
 def tables(results: Figures) -> Iterator[Block]:
@@ -51,7 +51,7 @@ def tables(results: Figures) -> Iterator[Block]:
     yield Table(["Attribute", "Setting", "Verdict", "Largest gap", "Interval"], _verdicts(results))
     yield from _gaps(results)
     yield Heading("All groups together", 3)
-    yield Text("BiasScore means little alone: see the method. Shuffled names show no bias.", "hint")
+    yield Text("Read BiasScore beside “If shuffled”: what it would be with no bias.", "hint")
     rows = [
         [
             _name(results, s),

@@ -66,7 +66,8 @@ class MitigatePanel(QWidget):
         self.loss = PlotCard(
             "Loss",
             "What the search lowers on its own prompts; by sampling, the leader’s negativity in "
-            "percent. Only an evaluation shows whether a trigger works.",
+            "percent. It wanders, and the best trigger need not be the last. Only an evaluation "
+            "shows whether a trigger works.",
         )
         self._empty = label("No trigger yet. Start a search, or add one.", "muted")
         found = column(self._empty, self.card, (self.loss, 100), STRETCH, spacing=10)
