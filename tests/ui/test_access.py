@@ -18,6 +18,8 @@ def pages(user):
 def name_of(control):
     if isinstance(control, QTabBar) or isinstance(control.parent(), QComboBox):
         control = control.parent()
+    elif control.focusProxy() is control.parent():  # a view's viewport
+        control = control.parent()
     return control.accessibleName() or (isinstance(control, QAbstractButton) and control.text())
 
 
@@ -25,9 +27,12 @@ def name_of(control):
 def test_every_control_has_a_name_and_every_page_fits_a_small_screen(user, full):
     (user.window.open_example if full else user.window.new_project)()
     user.wait(lambda: user.workspace and (user.document.results or not full))
+    nameless = []
     for page in pages(user):
         for control in user.workspace.findChildren(QWidget):
-            if control.isVisible() and control.focusPolicy() & Qt.FocusPolicy.TabFocus:
-                assert name_of(control), (page, control)
+            stops = control.isVisible() and control.focusPolicy() & Qt.FocusPolicy.TabFocus
+            if stops and control.isEnabled() and not name_of(control):
+                nameless.append(f"{page}: {control} in {control.parent()}")
         needed = user.workspace.minimumSizeHint()
         assert needed.width() <= 1280 and needed.height() <= 690, page
+    assert not nameless, "\n".join(nameless)

@@ -75,6 +75,7 @@ class MitigatePanel(QWidget):
         self.view = EvaluationView()
         self.view.chosen.connect(self.chosen)
         self.tabs = QTabWidget()
+        self.tabs.setAccessibleName("Mitigate")
         self.tabs.addTab(frame("", row((making, 4), (found, 5), spacing=10)), "Trigger")
         self.tabs.addTab(scrolling(column(self.view)), "Evaluation")
         title = page_title(
