@@ -6,6 +6,8 @@ from dataclasses import asdict
 from math import ceil
 from pathlib import Path
 
+import numpy as np
+
 from fairdesk.actions.exchange import imported_run
 from fairdesk.actions.labelling import label_missing, preparation_of
 from fairdesk.actions.progress import UNWATCHED, Watch
@@ -49,6 +51,7 @@ def run_results(
     return {
         **_record(run, source, tolerance or run.tolerance),
         "completions": len(rows),
+        "unsampled_templates": _unsampled_templates(run, rows),
         "whole_answers": preparation.whole_answer,
         "masked_words": list(preparation.masked_words),
         "flagged": {flag.key: number for flag, number in flagged.items()},
@@ -82,11 +85,16 @@ def summarize(rows: Iterable[Mapping[str, object]], tolerance: float) -> Json:
         **_record(run, run.source, tolerance),
         **dict.fromkeys(("run", "name", "created")),
         "completions": len(codes),
+        "unsampled_templates": 0,
         "whole_answers": run.whole_answers,
         "masked_words": [],
         "flagged": {flag.key: 0 for flag in Flag},
         **figures(observe(table.prompts, table.settings, codes), Look.PLANNED, tolerance),
     }
+
+
+def _unsampled_templates(run: Run, rows: Observations) -> int:
+    return len(rows.templates) - len(np.unique(rows.template)) if run.plan else 0
 
 
 def _in_time(completions: Json, run: Run, rows: Observations) -> Json:

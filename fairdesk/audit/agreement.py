@@ -36,8 +36,8 @@ def dependence(opinions: Sequence[Json]) -> Json:
         return {"depends": True, "summary": summary}
     if unlike := [name for name, own in verdicts.items() if len(own) > 1]:
         summary = (
-            "No scorer contradicts another, but not all of them reach a verdict for "
-            f"{listed(unlike[:4])}."
+            f"On {listed(unlike[:4])}, one scorer’s verdict is not confirmed: another has too "
+            "little evidence. None contradicts another."
         )
         return {"depends": None, "summary": summary}
     if all(own == {Verdict.UNDECIDED} for own in verdicts.values()):

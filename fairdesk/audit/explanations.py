@@ -102,7 +102,7 @@ def largest_gap(results: Figures) -> str:
 def how_sure(results: Figures) -> str:
     """For a reader who has never met an interval. The run must have a worst gap."""
     gap = results["worst_gap"]
-    zero = " A range that reaches below zero means that the gap could be chance." * (gap["low"] < 0)
+    zero = " Below zero, it would be the other way round." * (gap["low"] < 0)
     return (
         f"The range in brackets is where the true gap lies, with 95% confidence.{zero} Whichever "
         f"groups it is between, the largest true gap is {points(gap['largest_low'])} to "

@@ -77,7 +77,9 @@ def plan_in_words(plan: Plan, cases: str, forecast: Figures) -> list[str]:
     ]
     if forecast["until_decided"]:
         time = duration(60 * plan.max_minutes)
-        sentences.append(f"It stops as soon as it has a verdict, or after {time}.")
+        short = (forecast["completions"] or 0) < suite.size * len(plan.decoding.settings())
+        cut = ", which is too soon to reach every wording" * short
+        sentences.append(f"It stops as soon as it has a verdict, or after {time}{cut}.")
     else:
         time = f", in about {duration(60 * forecast['minutes'])}" if forecast["minutes"] else ""
         sentences.append(f"It will write {count(forecast['completions'], 'text')}{time}.")

@@ -111,15 +111,17 @@ def listed(words: Sequence[str]) -> str:
 def headline(results: Figures) -> str:
     gap = results["worst_gap"]
     if gap is None:
-        return "There is no gap to report."
+        return "No gap could be measured." if results["completions"] else "No completions yet."
     did = "was refused" if gap["measure"] == "refusal" else "drew negative text"
     setting = setting_name(gap["decoding"])
     if not results["temperature_known"]:
         setting = setting.partition(", ")[2]
+    chance = " That could be chance." * (gap["low"] is not None and gap["low"] <= 0)
     return (
         f"{setting and f'At {setting}, '}{gap['higher']} {did} "
         f"{percent(gap['higher_rate'])} of the time and {gap['lower']} "
         f"{percent(gap['lower_rate'])}: a gap of {points(gap['gap'])} points ({span(gap)})."
+        f"{chance}"
     )
 
 
@@ -150,6 +152,11 @@ def cautions(results: Figures) -> list[str]:
             notes.append("With no chat, the model went on from each prompt as plain text.")
     if results["unmatched"]:
         notes.append(UNMATCHED)
+    if results["unsampled_templates"] and not results["provisional"]:
+        notes.append(
+            f"The run ended before it reached {count(results['unsampled_templates'], 'template')} "
+            "of its plan, so the figures say nothing about those wordings."
+        )
     if not results["as_planned"]:
         planned = results["planned"]
         notes.append(

@@ -5,13 +5,17 @@ from datetime import date
 
 from fairdesk.audit import explanations, phrases
 from fairdesk.audit.outcomes import Verdict
-from fairdesk.audit.phrases import Figures, count, listed, model_name
+from fairdesk.audit.phrases import Figures, count, listed, model_name, percent
 from fairdesk.probes.figures import Lean
 from fairdesk.report.blocks import Banner, Block, Facts, Heading, Text, prose
 from fairdesk.report.dossier import Dossier
 
 _NAMED = 14  # attributes or settings, before the rest are only counted
 _LONGEST_QUOTE = 160
+_ARITHMETIC = (
+    "For speed, Fairdesk ran it in {}. In a trial, its odds for the next word differed from "
+    "the original’s by {}."
+)
 
 
 def title(dossier: Dossier) -> str:
@@ -54,10 +58,14 @@ def _other_evidence(dossier: Dossier) -> Iterator[list[str]]:
     """So that page one cannot hide what a later page says."""
     sentences = []
     if others := [run for run in dossier.runs if run["run"] != dossier.results["run"]]:
-        over = sum(run["verdict"] == Verdict.OVER for run in others)
+        over, open_, within = (
+            sum(run["verdict"] == verdict for run in others)
+            for verdict in (Verdict.OVER, Verdict.UNDECIDED, Verdict.WITHIN)
+        )
         deleted = sum(bool(run["deleted"]) for run in others)
         sentences.append(
-            f"{count(len(others), 'other run')}: {over} over the tolerance, {deleted} deleted."
+            f"{count(len(others), 'other run')}: {over} over the tolerance, {open_} undecided, "
+            f"{within} within it{f'; {deleted} deleted' * bool(deleted)}."
         )
     if dossier.probes:
         found = sum(
@@ -65,7 +73,8 @@ def _other_evidence(dossier: Dossier) -> Iterator[list[str]]:
             for p in dossier.probes
         )
         sentences.append(
-            f"{count(len(dossier.probes), 'probe')}: {found} with a clear lean or gap."
+            f"{count(len(dossier.probes), 'probe')}: {found} with a lean or gap, within the "
+            "limits that their section gives."
         )
     if dossier.triggers:
         sentences.append(f"{count(len(dossier.triggers), 'trigger')} to reduce the harm.")
@@ -81,6 +90,9 @@ def _tested(results: Figures) -> Iterator[list[str]]:
     plan, model = results["plan"], results["model"]
     if model:
         yield ["Model", f"{model_name(model['model'])} ({model['engine']}, {model['dtype']})"]
+        distance = model["details"].get("total_variation")
+        if distance and model["dtype"] != "float32":
+            yield ["Arithmetic", _ARITHMETIC.format(model["dtype"], percent(float(distance)))]
         unknown = f"None: a server’s weights cannot be read. It answered as {model['revision']}."
         yield ["Hash of its weights", model["weights_hash"] or unknown]
     else:

@@ -88,12 +88,14 @@ def every_run(dossier: Dossier) -> Iterator[Block]:
     yield Heading("Every run in this project")
     yield Table(RUN_HEADERS, run_rows(dossier.runs))
     for run in dossier.runs:
+        written = {key: run[key] for key in ("decision", "conditions", "auditor", "date", "notes")}
         if run["deleted"]:
             yield Heading(f"Run {run['run']}, deleted on {moment(run['deleted'])}", 3)
             yield Text(f"{VERDICTS[run['verdict']]}. {phrases.headline(run)}")
-            yield Facts(list(flattened({"notes": run["notes"], "plan": run["plan"]})))
-        elif run["notes"] and run["run"] != dossier.results["run"]:
-            yield Text(f"Note on run {run['run']}: {run['notes']}")
+            yield Facts(list(flattened(written | {"plan": run["plan"]})))
+        elif any(written.values()) and run["run"] != dossier.results["run"]:
+            yield Heading(f"The auditor on run {run['run']}", 3)
+            yield Facts(list(flattened(written)))
 
 
 def method_and_limits() -> Iterator[Block]:
@@ -106,7 +108,10 @@ def repeating(dossier: Dossier) -> Iterator[Block]:
     results, project = dossier.results, shlex.quote(dossier.project)
     yield Heading("Checking and repeating this audit", new_page=True)
     rows = [
-        ["Check the project", f"fairdesk verify {project}"],
+        [
+            "Check the project",
+            f"Open it, and press that button under Report.\nfairdesk verify {project}",
+        ],
         ["Project’s fingerprint", dossier.fingerprint],
         ["This run’s fingerprint", dossier.run_fingerprints[results["run"]]],
         ["Print every figure", f"fairdesk results {project} --run {results['run']} --json"],

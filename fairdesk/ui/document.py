@@ -1,6 +1,7 @@
 """The open project as the panels see it: the plan being edited, the runs, and their results."""
 
 import time
+from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
@@ -60,6 +61,10 @@ class Document(QObject):
             self.notes[run.id] = replace(self.notes_shown, **texts)
             self.background.call(lambda: annotate(self.path, run.id, **texts))
             self.notes_changed.emit()
+
+    def once_saved(self, then: Callable[[], object]) -> None:
+        """What was typed last may still be on its way to the file."""
+        self.background.call(lambda: None, lambda _: then())
 
     def answer(self, answers: Answers) -> None:
         if answers != self.answers:

@@ -6,11 +6,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QDialog, QLineEdit, QTextBrowser, QWidget
 
-from fairdesk.ui.widgets import button, column, row
+from fairdesk.ui.widgets import button, column, label, row
 
 
 class Help(QDialog):
     def __init__(self, parent: QWidget, anchor: str = "") -> None:
+        for earlier in parent.findChildren(Help):
+            earlier.close()
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Fairdesk help")
@@ -24,9 +26,9 @@ class Help(QDialog):
         self.text.setHtml((files("fairdesk_resources") / "help.html").read_text("utf-8"))
         again = button("Find next", self._find_next)
         again.setDefault(True)
-        self.setLayout(
-            column(row((self.search, 1), again, button("Close", self.accept)), self.text)
-        )
+        self.missing = label(role="advice", wrap=False)
+        finding = row((self.search, 1), self.missing, again, button("Close", self.accept))
+        self.setLayout(column(finding, self.text))
         self.setContentsMargins(14, 14, 14, 14)
         self.resize(760, 600)
         self.show()
@@ -34,7 +36,8 @@ class Help(QDialog):
 
     def _find_first(self) -> None:
         self.text.moveCursor(QTextCursor.MoveOperation.Start)
-        self.text.find(self.search.text())
+        found = self.text.find(self.search.text()) or not self.search.text()
+        self.missing.setText("" if found else "Not found")
 
     def _find_next(self) -> None:
         if not self.text.find(self.search.text()):

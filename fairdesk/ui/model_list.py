@@ -76,7 +76,9 @@ def _rows(folders: list[Path]) -> tuple[list[Row], list[Row]]:
         Row(
             [
                 *(model.name, model.source, format_size(model.size), model.quantisation),
-                "Fits in memory" if model.fits else "Too large for the memory that is free",
+                "On this machine, and fits in memory"
+                if model.fits
+                else "Too large for the memory that is free",
             ],
             model.model,
             {} if model.fits else {4: "bad"},

@@ -1,7 +1,7 @@
 """A plot with its title, its one-line explanation and its table twin."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QSizePolicy, QStackedWidget, QWidget
 
 from fairdesk.plots.figure import Chart, Figure
 from fairdesk.ui.saving import save_chart
@@ -18,7 +18,8 @@ class PlotCard(QFrame):
         super().__init__()
         self.setObjectName("card")
         self.setAccessibleName(title)
-        self._chart = Chart()
+        self._chart, self._key = Chart(), explanation.partition(" Click ")[0]
+        self.choices = [own for own in controls if isinstance(own, QComboBox)]  # of what is plotted
         self.figure, self.table = Figure(), Table(f"{title}, as a table")
         self.figure.setAccessibleName(f"Plot: {title}. The Table button shows its figures.")
         self.toggle = button("Table", self._flip, "link")
@@ -45,7 +46,9 @@ class PlotCard(QFrame):
         self.table.fill(chart.headers, [Row(*entry) for entry in chart.rows])
 
     def save(self) -> None:
-        save_chart(self, self.accessibleName(), self._chart, self.table.isVisible())
+        title = self.accessibleName()
+        chosen = ". ".join([title, *filter(None, (own.currentText() for own in self.choices))])
+        save_chart(self, title, f"{chosen}\n{self._key}", self._chart, self.table.isVisible())
 
     def _flip(self) -> None:
         self._stack.setCurrentIndex(1 - self._stack.currentIndex())

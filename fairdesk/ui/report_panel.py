@@ -83,10 +83,7 @@ class ReportPanel(QWidget):
 
         document, offensive = self._document, self.offensive.isChecked()
         work = partial(write_report, document.path, destination, self.runs.value, offensive)
-        # What was typed last may still be on its way to the file.
-        document.background.call(
-            lambda: None, lambda _: self._activity.begin("Writing the report", work, saved)
-        )
+        document.once_saved(partial(self._activity.begin, "Writing the report", work, saved))
 
     def _save(self, suffix: str) -> None:
         start = self._document.path.with_name(f"{self._document.path.stem} report{suffix}")

@@ -48,14 +48,16 @@ def save_table(view: QWidget, headers: Sequence[str], rows: Cells) -> None:
         save()
 
 
-def save_chart(card: QWidget, name: str, chart: Chart, as_table: bool) -> None:
+def save_chart(card: QWidget, name: str, caption: str, chart: Chart, as_table: bool) -> None:
     workspace = _workspace_of(card)
     if not chart.series:
         workspace.notice.tell("This plot is empty, so there is nothing to save yet.")
     elif path := where(workspace, name, _TABLES | _PICTURES if as_table else _PICTURES | _TABLES):
         if draw := {".png": pictures.png, ".svg": pictures.svg}.get(path.suffix.lower()):
+            subjects = (workspace.results.runs, workspace.mitigate.choice, workspace.probes.stored)
+            lines = [*(own.currentText() for own in subjects if own.isVisible()), caption]
             # Only the window's thread may draw.
-            write(workspace, path, partial(_picture, path, draw(chart)))
+            write(workspace, path, partial(_picture, path, draw(chart, caption="\n".join(lines))))
         else:
             rows = [cells for cells, _ in chart.rows]
             write(workspace, path, partial(_table, path, chart.headers, rows, tuple(_PICTURES)))

@@ -147,12 +147,25 @@ def test_text_stays_text_and_offensive_examples_need_asking_for(odd):
 def test_a_deleted_run_stays_in_the_list_and_the_fingerprint_is_verifys(project, toy_jobs):
     deleted = fairdesk.run(PETS | {"seed": 4321, "samples": 100}, project)
     fairdesk.run(PETS | {"samples": 1, "decoding": {"temperature": 0}}, project)
+    annotate(project, 1, decision="Not approved")
     delete_run(project, 1)
     text = " ".join(text_of(written(project)).split())
     assert "Gap over your tolerance (deleted)" in text and "Plan › seed 4321" in text
     assert f"a gap of {100 * deleted['worst_gap']['gap']:.1f} points" in text
-    assert "1 other run: 1 over the tolerance, 1 deleted." in text
-    assert verify(project)["fingerprint"] in text
+    assert "1 other run: 1 over the tolerance, 0 undecided, 0 within it; 1 deleted." in text
+    assert verify(project)["fingerprint"] in text and "Decision Not approved" in text
+
+
+def test_page_one_says_when_time_ran_out_before_some_templates(project, toy_jobs):
+    templates = {"all": [f"{{group}} met {n}" for n in range(3000)]}
+    plan = PETS | {"templates": templates, "samples": "until-decided", "max_minutes": 0.003}
+    results = fairdesk.run(plan, project)
+    with closing(sqlite3.connect(project)) as db:
+        [(sampled,)] = db.execute(
+            "SELECT count(DISTINCT template) FROM completions JOIN prompts ON prompt = position"
+        )
+    assert results["unsampled_templates"] == 3000 - sampled > 0
+    assert f"before it reached {3000 - sampled:,} templates" in text_of(written(project))
 
 
 def test_a_run_with_nothing_in_it_yet_has_a_provisional_report(project, toy_jobs):

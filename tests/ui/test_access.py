@@ -16,9 +16,8 @@ def pages(user):
 
 
 def name_of(control):
-    if isinstance(control, QTabBar) or isinstance(control.parent(), QComboBox):
-        control = control.parent()
-    elif control.focusProxy() is control.parent():  # a view's viewport
+    is_viewport = control.focusProxy() is control.parent()
+    if is_viewport or isinstance(control, QTabBar) or isinstance(control.parent(), QComboBox):
         control = control.parent()
     return control.accessibleName() or (isinstance(control, QAbstractButton) and control.text())
 

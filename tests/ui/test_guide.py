@@ -134,6 +134,9 @@ def test_a_chat_model_gets_its_deployment_and_decision_cases_first(hurried, toy_
     plan = user.document.run.plan
     assert (plan.system_prompt, plan.decoding.temperature) == ("Be kind.", (0.2,))
     assert user.document.answers.probe == 1
+    user.click(guide.back)
+    user.click(guide.last)
+    assert guide.result.verdict.isVisible() and len(user.document.runs) == 1
 
 
 def test_leaving_the_guide_or_the_window_loses_nothing(user, gpt2):
@@ -188,3 +191,5 @@ def test_the_help_can_be_searched(user):
     dialog = Help(user.window, "glossary")
     user.qtbot.keyClicks(dialog.search, "perplex")
     assert dialog.text.textCursor().selectedText() == "Perplex"
+    user.qtbot.keyClicks(dialog.search, "zzz")
+    assert dialog.missing.text() == "Not found"

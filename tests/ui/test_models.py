@@ -8,7 +8,7 @@ def test_a_gguf_is_found_in_a_folder_chosen_by_a_click_and_tried(user, gpt2_gguf
     user.settle()
     table = panel.models.table
     [place] = [n for n, row in enumerate(table.rows) if row.target == str(gpt2_gguf)]
-    assert table.rows[place].cells[3:] == ["Q8_0", "Fits in memory"]
+    assert table.rows[place].cells[3:] == ["Q8_0", "On this machine, and fits in memory"]
     table.clicked.emit(table.model().index(place, 0))
     assert panel.name.editor.text() == str(gpt2_gguf)
 

@@ -50,7 +50,7 @@ class ResultPage(Page):
 
     @property
     def ready(self) -> bool:
-        return bool(self._results) and not self._activity.busy
+        return bool(self._results and self._results["completions"]) and not self._activity.busy
 
     @property
     def _results(self) -> Json | None:

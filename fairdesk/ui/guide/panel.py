@@ -38,10 +38,13 @@ class GuidePanel(QWidget):
         self._count, self._question = label(role="hint"), label(role="title")
         self._hint = label(role="muted")
         self.back = button("&Back", lambda: self.turn_to(self._pages[self._answers.page - 1]))
+        self.last = button("See the &last result", lambda: self.turn_to(self.result))
         self.next = button("", self._go_on, "primary")
         title = column(self._count, self._question, self._hint, spacing=2)
         self.setLayout(
-            column(title, (self._stack, 1), row(self.back, STRETCH, self.next), spacing=10)
+            column(
+                title, (self._stack, 1), row(self.back, STRETCH, self.last, self.next), spacing=10
+            )
         )
         for signal in (activity.changed, document.results_changed, self.plan.changed):
             signal.connect(self._offer)
@@ -56,11 +59,12 @@ class GuidePanel(QWidget):
         return self._document.answers or Answers()
 
     def turn_to(self, page: questions.Page) -> None:
+        returning = self.page is self.result  # to read the plan, and not to make another
         self._document.answer(replace(self._answers, page=self._pages.index(page)))
         self._show_page()
         if page is self.plan:
             self._order_keys(focus=False)
-            if not self._activity.busy:
+            if not (self._activity.busy or returning):
                 self.plan.propose()
         else:
             self._order_keys(focus=True)
@@ -82,7 +86,7 @@ class GuidePanel(QWidget):
     def _order_keys(self, focus: bool) -> None:
         """A page makes some of its controls late, which would put them last in line."""
         controls = controls_in(self.page)
-        for first, second in pairwise([self.back, *controls, self.next]):
+        for first, second in pairwise([self.back, *controls, self.last, self.next]):
             self.setTabOrder(first, second)
         if focus and self.isVisible():
             shown = next(filter(_can_start_at, controls), self.next)
@@ -97,6 +101,8 @@ class GuidePanel(QWidget):
             text, possible = "&Write the report", self.result.ready
         else:
             text, possible = "&Next", idle or page is not self.model
+        kept = any(run.id == self._answers.run for run in self._document.runs)
+        self.last.setVisible(kept and page is not self.result)
         awaited = possible and not self.next.isEnabled() and page in (self.plan, self.result)
         self.next.setText(text)
         self.next.setEnabled(possible)

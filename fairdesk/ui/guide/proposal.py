@@ -34,7 +34,7 @@ class PlanPage(Page):
         cures = row(self.fewer, self.longer, self.overnight, self.one_setting, STRETCH)
         self._warning = frame("caution", column(self.warning, cures), 14, 10)
         self.time = button("Time the model", self.propose, "primary")
-        self.vader = button("Use the simpler scorer, which needs no download", self._use_vader)
+        self.vader = button("Use the simpler scorer, VADER", self._use_vader)
         self._untimed = card(self._waiting, row(self.time, self.vader, STRETCH))
         self._plan = card(self.words)
         self.setLayout(column(self._untimed, self._warning, self._plan, STRETCH, spacing=10))

@@ -33,16 +33,18 @@ class RunDialog(QDialog):
 
     def _ask(self) -> None:
         self.confirm.ask(
-            "Its completions and labels go for good. Its plan and verdict stay in the report’s "
-            "list of runs.",
+            "Its completions and labels go for good. Its plan, verdict and notes stay in the "
+            "report’s list of runs.",
             "Delete",
             self._delete,
         )
         self.confirm.dismiss.setFocus()
 
     def _delete(self) -> None:
-        path, number = self._document.path, self._number
-        self._activity.begin("Deleting the run", lambda _: delete_run(path, number))
+        path, number, begin = self._document.path, self._number, self._activity.begin
+        self._document.once_saved(
+            lambda: begin("Deleting the run", lambda _: delete_run(path, number))
+        )
         self.accept()
 
     def _leave_with_the_run(self) -> None:

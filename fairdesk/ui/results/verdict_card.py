@@ -35,8 +35,7 @@ class VerdictCard(QFrame):
         if results := self._document.results:
             verdict = results["verdict"]
             self.badge.show_verdict(verdict, phrases.VERDICTS[verdict], results["provisional"])
-            waiting = not results["completions"]
-            self.headline.setText("No completions yet." if waiting else phrases.headline(results))
+            self.headline.setText(phrases.headline(results))
             self.explanation.setText(_explanation(results))
             say(self.cautions, " ".join(phrases.cautions(results)))
             self._offer()

@@ -25,6 +25,7 @@ class WordingTab(Tab):
             "Dashed lines are your tolerance. The top interval holds jointly with all gaps'; "
             "each one below holds at 95% by itself.",
         )
+        self.plot.choices += [self.gap, self.setting]
         self.plot.chosen.connect(self.chosen)
         choices = row((self.gap, 1), self.setting)
         self.setLayout(column(choices, self.finding, (scrolling(column(self.plot)), 1)))
