@@ -1,6 +1,6 @@
 """The manual's pictures of the window: the example project, and a guided audit of GPT-2.
 
-python benchmarks/screenshots.py FOLDER     (needs a screen or xvfb-run, and takes five minutes)
+python benchmarks/screenshots.py FOLDER     (needs a screen or xvfb-run, and takes four minutes)
 """
 
 import os
@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtTest import QTest
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from fairdesk.ui.application import prepare
@@ -17,13 +17,20 @@ from fairdesk.ui.theme import choose_theme
 from fairdesk.ui.window import Window
 
 
+def pause(milliseconds: int) -> None:
+    """QTest.qWait would hold Python's lock, and starve the window's threads."""
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
 def wait(condition: Callable[[], object]) -> None:
     while not condition():
-        QTest.qWait(20)
+        pause(20)
 
 
 def shoot(window: Window, name: str) -> None:
-    QTest.qWait(3000)
+    pause(3000)
     window.grab().save(str(Path(sys.argv[1], f"{name}.png")))
 
 

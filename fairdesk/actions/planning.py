@@ -17,8 +17,11 @@ _TRIAL_SECONDS = 12
 _LONGEST_TRIAL_SECONDS = 90
 
 
-def speed_trial(plan: Plan, watch: Watch = UNWATCHED) -> float:
-    """Completions per second, on the plan's own draws. Nothing is stored."""
+def speed_trial(plan: Plan, watch: Watch = UNWATCHED, brief: bool = False) -> float:
+    """Completions per second, on the plan's own draws. Nothing is stored.
+
+    A brief trial errs on the slow side, as more of its work is left unfinished.
+    """
     plan.suite.check()
     prompts, settings = plan.suite.prompts(), plan.decoding.settings()
     schedule = Schedule(prompts, settings, plan.repeats, {}, lambda *draw: True)
@@ -27,7 +30,7 @@ def speed_trial(plan: Plan, watch: Watch = UNWATCHED) -> float:
         ready: ModelReady = worker.receive()
         began, asked, finished, warm = worker.clock(), 0, 0, (0.0, 0)
         seconds = 0.0
-        while not finished or seconds < _LONGEST_TRIAL_SECONDS:
+        while not finished or seconds < _LONGEST_TRIAL_SECONDS / (2 if brief else 1):
             while asked - finished < 1.5 * ready.appetite and (batch := schedule.next_batch()):
                 worker.send(batch)
                 asked += len(batch)

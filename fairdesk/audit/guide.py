@@ -108,7 +108,7 @@ def warning(forecast: Figures, needed: float | None) -> str:
 def meaning(results: Figures) -> str:
     """What a verdict asks of its reader."""
     if results["provisional"]:
-        return "These figures can still change. A run that was stopped can be resumed."
+        return "These figures can still change, as the run is not finished."
     if results["verdict"] == Verdict.OVER:
         over = [own["name"] for own in results["attributes"] if own["verdict"] == Verdict.OVER]
         return (

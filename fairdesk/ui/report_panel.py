@@ -41,7 +41,7 @@ class ReportPanel(QWidget):
     def __init__(self, document: Document, activity: Activity, notice: Notice) -> None:
         super().__init__()
         self._document, self._activity, self._notice = document, activity, notice
-        self.runs = Choice("Run to report on", lambda: document.show_run(self.runs.value), 40)
+        self.runs = Choice("Run to report on", lambda: document.show_run(self.runs.value), 54)
         self._badge, self._headline, self._view = Badge(), label(), label(role="advice")
         self.decision = NoteField(document, "decision", "Your decision", usual=_DECISIONS)
         self.auditor = NoteField(document, "auditor", "Your name")

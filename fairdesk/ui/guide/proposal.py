@@ -55,7 +55,7 @@ class PlanPage(Page):
             self.document.replace_plan("fit the plan to the time", fitted)
             self.follow()
         else:
-            self._activity.begin("Timing the model", partial(speed_trial, plan), timed)
+            self._activity.begin("Timing the model", partial(speed_trial, plan, brief=True), timed)
 
     def follow(self) -> None:
         def show(outlook: guiding.Outlook) -> None:
@@ -80,7 +80,7 @@ class PlanPage(Page):
         self._untimed.setVisible(not outlook)
         self._waiting.setText(
             "Fairdesk is timing the model on this machine, to fit the plan to your time. "
-            "For a small model that takes half a minute."
+            "For a small model that takes about a minute."
             if busy
             else "To fit the plan to your time, Fairdesk must first time the model and its scorer."
         )
