@@ -55,6 +55,9 @@ def test_a_new_user_reaches_a_pdf_in_nine_clicks(hurried):
     click(guide.next)
     user.wait(guide.plan.warning.isVisible)
     assert "12 groups (race and gender)" in guide.plan.words.text()
+    plan = user.document.plan  # a fixed few, however fast this machine is
+    few = replace(plan.suite, templates=plan.suite.templates[:2])
+    user.document.edit("shorten", suite=few, samples=1, repeats=1)
     click(guide.next)
     assert not guide.next.isEnabled()
     click(guide.next)
@@ -63,7 +66,7 @@ def test_a_new_user_reaches_a_pdf_in_nine_clicks(hurried):
     click(user.workspace.report.pdf)
     page, results = first_page(user), user.document.results
     assert len(clicks) == 9
-    assert (results["scorer"], results["status"]) == ("regard", "complete")
+    assert (results["scorer"], results["completions"]) == ("regard", 12 * 2 * 3)
     assert VERDICTS[results["verdict"]] in page and results["model"]["weights_hash"] in page
 
 
