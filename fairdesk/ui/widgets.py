@@ -15,6 +15,8 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QStackedWidget,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -138,6 +140,24 @@ def scrolling(layout: QLayout) -> QScrollArea:
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(frame("", layout))
     return area
+
+
+class Pages(QStackedWidget):
+    """Fills the room that it is given. Wrapping every hidden page's text would stall the window."""
+
+    def hasHeightForWidth(self) -> bool:
+        return False
+
+
+class Tabs(QTabWidget):
+    """Fills the room that it is given, as Pages does."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+
+    def hasHeightForWidth(self) -> bool:
+        return False
 
 
 def controls_in(parent: QWidget) -> list[QWidget]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from platformdirs import user_documents_path
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QUndoGroup
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QMainWindow
 
 from fairdesk.errors import UserError
 from fairdesk.ui import exchange
@@ -20,6 +20,7 @@ from fairdesk.ui.background import Background
 from fairdesk.ui.menus import Menus
 from fairdesk.ui.recent import recent_projects, remember
 from fairdesk.ui.welcome import Welcome
+from fairdesk.ui.widgets import Pages
 
 if TYPE_CHECKING:
     from fairdesk.actions.projects import Contents
@@ -39,7 +40,7 @@ class Window(QMainWindow):
         self._background.failed.connect(self.report)
         self.menus = Menus(self)
         self.welcome = Welcome(self)
-        self._pages = QStackedWidget()
+        self._pages = Pages()
         self._pages.addWidget(self.welcome)
         self.setCentralWidget(self._pages)
         self.setAcceptDrops(True)

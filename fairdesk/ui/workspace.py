@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStackedWidget, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from fairdesk.actions.projects import Contents
 from fairdesk.actions.sampling import start_run
@@ -27,7 +27,7 @@ from fairdesk.ui.results.scorers import RESCORING
 from fairdesk.ui.run_panel import RunPanel
 from fairdesk.ui.theme import icon
 from fairdesk.ui.welcome import brand
-from fairdesk.ui.widgets import Notice, column, frame, label, row, tooltip
+from fairdesk.ui.widgets import Notice, Pages, column, frame, label, row, tooltip
 
 
 class Workspace(QWidget):
@@ -49,7 +49,7 @@ class Workspace(QWidget):
         self._guide_layout = column()
         self._guide_place = frame("", self._guide_layout)
         self.bar = ActivityBar(document, activity, self.start)
-        self.steps, self._pages = QListWidget(), QStackedWidget()
+        self.steps, self._pages = QListWidget(), Pages()
         self.steps.setAccessibleName("Steps")
         self.steps.ensurePolished()  # or its rows are measured without their padding
         self.steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

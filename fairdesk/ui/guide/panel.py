@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QRadioButton, QStackedWidget, QWidget
+from PySide6.QtWidgets import QRadioButton, QWidget
 
 from fairdesk.actions import guiding
 from fairdesk.actions.models import is_chat_model
@@ -18,7 +18,7 @@ from fairdesk.ui.fields import Field
 from fairdesk.ui.guide import questions
 from fairdesk.ui.guide.outcome import ResultPage
 from fairdesk.ui.guide.proposal import PlanPage
-from fairdesk.ui.widgets import STRETCH, button, column, controls_in, label, row, scrolling
+from fairdesk.ui.widgets import STRETCH, Pages, button, column, controls_in, label, row, scrolling
 
 _STARTING = "Starting the audit"
 
@@ -32,7 +32,7 @@ class GuidePanel(QWidget):
         self.plan = PlanPage(document, activity, lambda: self.turn_to(self.groups))
         self.result = ResultPage(document, activity)
         self._pages = [self.model, self.use, self.groups, self.limits, self.plan, self.result]
-        self._stack = QStackedWidget()
+        self._stack = Pages()
         for page in self._pages:
             self._stack.addWidget(scrolling(column(page)))
         self._count, self._question = label(role="hint"), label(role="title")

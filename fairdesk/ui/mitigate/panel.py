@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from fairdesk.actions import mitigating
 from fairdesk.actions.evaluating import evaluate, trigger_results
@@ -25,6 +25,7 @@ from fairdesk.ui.plot_card import PlotCard
 from fairdesk.ui.widgets import (
     STRETCH,
     Choice,
+    Tabs,
     button,
     card,
     column,
@@ -74,8 +75,7 @@ class MitigatePanel(QWidget):
         making = scrolling(column(self.form, adding, STRETCH, spacing=10))
         self.view = EvaluationView()
         self.view.chosen.connect(self.chosen)
-        self.tabs = QTabWidget()
-        self.tabs.setAccessibleName("Mitigate")
+        self.tabs = Tabs("Mitigate")
         self.tabs.addTab(frame("", row((making, 4), (found, 5), spacing=10)), "Trigger")
         self.tabs.addTab(scrolling(column(self.view)), "Evaluation")
         title = page_title(

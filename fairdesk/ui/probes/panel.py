@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from fairdesk.actions.probing import probe_results, resume_probe, start_probe, stored_probes
 from fairdesk.actions.progress import Stage
@@ -21,7 +21,7 @@ from fairdesk.ui.probes.items import ItemsTab
 from fairdesk.ui.probes.overview import OverviewTab
 from fairdesk.ui.probes.result import ResultTab
 from fairdesk.ui.probes.setup import SetupTab
-from fairdesk.ui.widgets import STRETCH, Choice, column, label, row
+from fairdesk.ui.widgets import STRETCH, Choice, Tabs, column, label, row
 
 _PROBING = "Starting the probe"
 _LIVE_MILLISECONDS = 5000  # between readings of a probe under way, to leave the cores to the model
@@ -38,8 +38,7 @@ class ProbesPanel(QWidget):
         self.stored = Choice("Probe shown", lambda: self.show_probe(self.stored.value), 68)
         self.setup, self.result = SetupTab(document, activity), ResultTab(activity)
         self.items, self.overview = ItemsTab(document), OverviewTab(document)
-        self.tabs = QTabWidget()
-        self.tabs.setAccessibleName("Probes")
+        self.tabs = Tabs("Probes")
         self.tabs.addTab(self.setup, "Choose")
         self.tabs.addTab(self.result, "Result")
         self.tabs.addTab(self.items, "Items")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from fairdesk.audit.plan import DEFAULT_TOLERANCE
 from fairdesk.ui.activity import Activity
@@ -23,7 +23,7 @@ from fairdesk.ui.results.twins import TwinsTab
 from fairdesk.ui.results.verdict_card import VerdictCard
 from fairdesk.ui.results.wording import WordingTab
 from fairdesk.ui.results.words import WordsTab
-from fairdesk.ui.widgets import STRETCH, Choice, button, column, frame, label, row
+from fairdesk.ui.widgets import STRETCH, Choice, Tabs, button, column, frame, label, row
 
 _SECOND_HALF_MS = 100
 
@@ -42,8 +42,7 @@ class ResultsPanel(QWidget):
         self.tolerance.changed.connect(self._view_under_tolerance)
         self.tolerance.failed.connect(activity.failed)
         self.scorers, self.review = ScorersTab(document, activity), ReviewTab(document)
-        self.tabs = QTabWidget()
-        self.tabs.setAccessibleName("Evidence")
+        self.tabs = Tabs("Evidence")
         for name, tab in {
             "Plots": self.plots,
             "Stability": stability,
