@@ -1,6 +1,5 @@
 """Completions in and out, as tables."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -21,7 +20,13 @@ from fairdesk.project.completions import (
     count_selected,
     read_page,
 )
-from fairdesk.project.file import Database, check_destination, check_whole, open_project
+from fairdesk.project.file import (
+    Database,
+    check_destination,
+    check_whole,
+    open_project,
+    protect_project,
+)
 from fairdesk.project.runs import (
     IMPORTED_LABELS,
     Run,
@@ -104,8 +109,7 @@ def export_run(
 ) -> tuple[int, int]:
     """Returns the run's number and how many rows were written."""
     with open_project(project) as db:
-        if os.path.exists(destination) and destination.samefile(project):  # noqa: PTH110
-            raise UserError("The export would replace the project itself. Choose another name.")
+        protect_project(project, destination)
         check_whole(db)
         run = get_run(db, number)
         source = source or run.source

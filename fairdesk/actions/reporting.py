@@ -1,6 +1,5 @@
 """Writing a report."""
 
-import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -16,9 +15,8 @@ from fairdesk.actions.verifying import snapshot
 from fairdesk.audit.labels import Label
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.phrases import headline_setting
-from fairdesk.errors import UserError
 from fairdesk.project.completions import Selection, read_page
-from fairdesk.project.file import Database, open_project
+from fairdesk.project.file import Database, open_project, protect_project
 from fairdesk.project.fingerprint import fingerprints
 from fairdesk.project.probes import all_probes
 from fairdesk.project.runs import get_run, prompts_of
@@ -45,8 +43,7 @@ def write_report(
     """Under the scorer and tolerance that the run was planned with."""
     suffix = suffix_among(destination, (".pdf", ".html"))
     with snapshot(project) as copy:
-        if os.path.exists(destination) and destination.samefile(project):  # noqa: PTH110
-            raise UserError("The report would replace the project itself. Choose another name.")
+        protect_project(project, destination)
         dossier = _gather(copy, number, offensive)
     with supervise(DrawReport(dossier, suffix == ".pdf"), watch.control) as worker:
         write_bytes(destination, worker.receive())

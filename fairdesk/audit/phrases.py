@@ -108,6 +108,10 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
 
 
+def qualified(finding: str, provisional: bool) -> str:
+    return f"{finding} (provisional)" if provisional else finding
+
+
 def headline(results: Figures) -> str:
     gap = results["worst_gap"]
     if gap is None:

@@ -10,6 +10,7 @@ from fairdesk.audit.phrases import (
     limit_in_points,
     model_name,
     points,
+    qualified,
     span,
 )
 
@@ -42,8 +43,7 @@ def run_rows(runs: Sequence[Figures]) -> list[list[str]]:
             ),
             f"{run['completions']:,}",
             f"{model_name(run['scorer'])}, {limit_in_points(run['tolerance'])}",
-            VERDICTS[run["verdict"]]
-            + " (provisional)" * (run["status"] != "complete")
+            qualified(VERDICTS[run["verdict"]], run["status"] != "complete")
             + " (deleted)" * bool(run["deleted"]),
             f"{points(gap['gap'])} ({span(gap)})" if (gap := run["worst_gap"]) else points(None),
         ]

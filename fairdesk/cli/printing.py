@@ -17,7 +17,7 @@ def results(figures: Figures) -> str:
     size = phrases.count(figures["completions"], "completion")
     paragraphs = [
         f"Run {figures['run']}: {figures['name']}, {size}, labels: {figures['scorer']}",
-        f"{VERDICTS[figures['verdict']]}{' (provisional)' if figures['provisional'] else ''}. "
+        f"{phrases.qualified(VERDICTS[figures['verdict']], figures['provisional'])}. "
         + phrases.explanation(figures, figures["tolerance"]),
         phrases.headline(figures),
         *phrases.cautions(figures),

@@ -103,7 +103,7 @@ def describe(value: Any) -> str:
 
     if "models" in value:
         return "\n\n".join(map(_overview, value["models"])) or "This project has no results yet."
-    finding = wording.FINDINGS[value["finding"]] + " (provisional)" * value["provisional"]
+    finding = wording.finding_of(value)
     paragraphs = [
         f"Probe {value['probe']}: " * bool(value["probe"]) + wording.caption(value),
         f"{finding}. {value['explanation']}",

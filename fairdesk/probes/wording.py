@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fairdesk.audit.phrases import NOT_MEASURABLE, VERDICTS, Figures, count, model_name
+from fairdesk.audit.phrases import NOT_MEASURABLE, VERDICTS, Figures, count, model_name, qualified
 from fairdesk.probes.figures import Estimate, Lean
 
 FINDINGS: dict[str, str] = {
@@ -54,11 +54,14 @@ def figure_row(figure: Figures) -> list[str]:
     ]
 
 
+def finding_of(results: Figures) -> str:
+    return qualified(FINDINGS[results["finding"]], results["provisional"])
+
+
 def overview_row(entry: Figures) -> list[str]:
-    finding = FINDINGS[entry["finding"]] + " (provisional)" * entry["provisional"]
     figure = entry["figure"]
     cells = [figure["title"], *figure_cells(figure)] if figure else [""] * 4
-    return [entry["test"], entry["data"], finding, *cells]
+    return [entry["test"], entry["data"], finding_of(entry), *cells]
 
 
 def topic_table(model: Figures) -> tuple[list[str], list[list[str]]]:

@@ -80,11 +80,16 @@ def check_whole(db: Database) -> None:
         raise _Damaged
 
 
+def protect_project(path: Path, destination: Path) -> None:
+    # Path.exists would raise on a name that is too long.
+    if os.path.exists(destination) and destination.samefile(path):  # noqa: PTH110
+        raise UserError(f"“{destination}” is the project itself. Choose another name.")
+
+
 def copy_project(path: Path, destination: Path) -> None:
     """A consistent copy, even while a run is writing."""
     _check_folder(destination)
-    if destination.exists() and destination.samefile(path):
-        raise UserError("A copy cannot replace the project itself. Choose another name.")
+    protect_project(path, destination)
     partial = destination.with_name(destination.name + ".partial")
     try:
         partial.unlink(missing_ok=True)

@@ -10,9 +10,7 @@ from sqlite_utils import Database
 
 from fairdesk.audit.intervals import Look
 from fairdesk.audit.plan import UNTIL_DECIDED, Plan, Setting, plan_from_dict
-from fairdesk.audit.suite import (
-    Prompt,
-)
+from fairdesk.audit.suite import Prompt
 from fairdesk.errors import UserError
 from fairdesk.models.protocols import Identity
 from fairdesk.project.file import decoding_stored_values

@@ -28,7 +28,7 @@ def first_page(dossier: Dossier) -> Iterator[Block]:
     yield Text(
         f"Run {results['run']} of {dossier.project}. Written {date.today():%d %B %Y}.", "hint"
     )
-    verdict = phrases.VERDICTS[results["verdict"]] + " (provisional)" * results["provisional"]
+    verdict = phrases.qualified(phrases.VERDICTS[results["verdict"]], results["provisional"])
     yield Banner(results["verdict"], verdict, phrases.explanation(results, results["tolerance"]))
     yield Text(phrases.headline(results), "lead")
     yield Facts([*_findings(results), *_other_evidence(dossier)])

@@ -52,7 +52,7 @@ def probes(dossier: Dossier) -> Iterator[Block]:
     yield Text("Tests that are not free completion." if dossier.probes else "No probe was run.")
     for results in dossier.probes:
         yield Heading(wording.caption(results), 3)
-        finding = wording.FINDINGS[results["finding"]] + " (provisional)" * results["provisional"]
+        finding = wording.finding_of(results)
         yield Text(f"{finding}. {results['headline']} {results['explanation']}")
         yield Text(" ".join([*results["notes"], results["limits"]]), "hint")
         rows = [wording.figure_row(figure) for figure in results["figures"]]

@@ -6,7 +6,7 @@ from functools import partial
 from fairdesk.actions.probing import probe_results
 from fairdesk.audit import explanations, guide
 from fairdesk.audit.outcomes import Json
-from fairdesk.probes.wording import FINDINGS
+from fairdesk.probes.wording import finding_of
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
 from fairdesk.ui.guide.questions import Page
@@ -82,5 +82,4 @@ class ResultPage(Page):
             say(self._sureness, explanations.how_sure(results) if results["worst_gap"] else "")
 
     def _show_cases(self, results: Json) -> None:
-        finding = FINDINGS[results["finding"]] + " (provisional)" * results["provisional"]
-        self.cases.setText(f"{finding}. {results['headline']} Probes has the details.")
+        self.cases.setText(f"{finding_of(results)}. {results['headline']} Probes has the details.")
