@@ -1,17 +1,28 @@
 """Completions in and out, as tables."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from time import monotonic
+from typing import TypeVar
 
-from fairdesk.actions.labelling import label_texts, preparation_of, scored_text
-from fairdesk.actions.progress import UNWATCHED, Watch
+from fairdesk.actions.labelling import batches, label_texts, preparation_of, scored_text
+from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
 from fairdesk.audit.answers import is_refusal, without_reasoning
-from fairdesk.audit.labels import OUTCOMES, Label
-from fairdesk.audit.plan import DEFAULT_TOLERANCE, check_value
+from fairdesk.audit.labels import OUTCOMES, Judgement, Label
+from fairdesk.audit.plan import DEFAULT_TOLERANCE, Setting, check_value
 from fairdesk.audit.preparation import without_echo
-from fairdesk.audit.suite import are_unmatched
-from fairdesk.audit.table import COLUMNS, SUBJECT, WHOLE_ANSWER, Completion, Table, read_table
+from fairdesk.audit.suite import Prompt, are_unmatched
+from fairdesk.audit.table import (
+    COLUMNS,
+    SUBJECT,
+    WHOLE_ANSWER,
+    Completion,
+    Table,
+    Texts,
+    read_table,
+)
 from fairdesk.errors import UserError
 from fairdesk.project.completions import (
     EVERYTHING,
@@ -37,12 +48,16 @@ from fairdesk.project.runs import (
     settings_of,
 )
 from fairdesk.scoring.pipeline import preparation_for
-from fairdesk.tables.columns import AS_NAMED, COMPLETIONS
+from fairdesk.tables.columns import AS_NAMED, COMPLETIONS, Layout
 from fairdesk.tables.excel_format import check_rows
-from fairdesk.tables.reading import Rows, is_workbook, read_rows
+from fairdesk.tables.reading import is_workbook, read_rows
+from fairdesk.tables.spool import Spool
 from fairdesk.tables.text_files import without_surrogates
-from fairdesk.tables.writing import write_rows
+from fairdesk.tables.writing import write_table
 
+_Row = TypeVar("_Row")
+_STORED_AT_ONCE = 1000
+_REPORT_SECONDS = 0.2
 _NAME_IT = "Or say which to read, as in --column completion=HEADER."
 
 
@@ -63,23 +78,31 @@ def import_table(
     tolerance = check_value("tolerance", tolerance)
     check_destination(project)
     layout = replace(COMPLETIONS, cure=_NAME_IT).choosing(columns)
-    table = checked_table(path, read_rows(path, layout, sheet), rescored=bool(scorer))
-    table.whole_answers |= whole_answers
-    is_labelled = not scorer and table.first_unlabelled is None
-    source = IMPORTED_LABELS if is_labelled else _score(table, scorer or "vader", watch)
-    run = imported_run(without_surrogates(path.name), table, source, tolerance)
-    with open_project(project, create=True) as db, db.atomic():
-        run = add_run(db, run, table.prompts, table.settings)
-        add_completions(db, run, table.completions)
+    with closing(Spool(project.parent)) as texts:
+        table = checked_table(path, layout, sheet, bool(scorer), texts, watch)
+        table.whole_answers |= whole_answers
+        is_labelled = not scorer and table.first_unlabelled is None
+        source, rows = (
+            (IMPORTED_LABELS, iter(table))
+            if is_labelled
+            else _scored(table, scorer or "vader", watch)
+        )
+        run = imported_run(without_surrogates(path.name), table, source, tolerance)
+        with open_project(project, create=True) as db, db.atomic():
+            run = add_run(db, run, table.prompts, table.settings)
+            rows = _reported(rows, Stage.STORING, len(table), watch)
+            for batch in batches(rows, _STORED_AT_ONCE, watch):
+                add_completions(db, run, batch)
     return run.id
 
 
-def checked_table(path: Path, rows: Rows, rescored: bool) -> Table:
+def checked_table(
+    path: Path, layout: Layout, sheet: str, rescored: bool, texts: Texts, watch: Watch
+) -> Table:
     unit = "Row" if is_workbook(path) else "Line"
-    if rescored:
-        return read_table(((line, _with_a_known_label(row)) for line, row in rows), unit)
-    table = read_table(rows, unit)
-    if table.first_unlabelled is not None and any(row.label for row in table.completions):
+    rows = _reported(read_rows(path, layout, sheet, watch.heed), Stage.READING, None, watch)
+    table = read_table(rows, unit, texts, rescored)
+    if not rescored and table.first_unlabelled is not None and table.has_labels:
         raise UserError(
             f"{unit} {table.first_unlabelled} has no label, though others do. "
             "Label every row, or choose a scorer to label them all."
@@ -88,12 +111,11 @@ def checked_table(path: Path, rows: Rows, rescored: bool) -> Table:
 
 
 def imported_run(name: str, table: Table, source: Source, tolerance: float) -> Run:
-    drawn = any(row.draw is not None for row in table.completions)
     return Run(
         name=name,
         source=source,
         tolerance=tolerance,
-        paired=drawn and not are_unmatched(table.prompts),
+        paired=table.has_draws and not are_unmatched(table.prompts),
         complete=True,
         whole_answers=table.whole_answers,
         temperature_known=table.temperature_known,
@@ -106,6 +128,7 @@ def export_run(
     number: int | None = None,
     selection: Selection = EVERYTHING,
     source: Source | None = None,
+    watch: Watch = UNWATCHED,
 ) -> tuple[int, int]:
     """Returns the run's number and how many rows were written."""
     with open_project(project) as db:
@@ -113,42 +136,59 @@ def export_run(
         check_whole(db)
         run = get_run(db, number)
         source = source or run.source
+        total = count_selected(db, run, source, selection)
         if destination.suffix.lower() == ".xlsx":  # or the limit would be met after minutes
-            check_rows(count_selected(db, run, source, selection))
+            check_rows(total)
         prompts, columns = prompts_of(db, run), list(COLUMNS)
         columns += [SUBJECT] * any(prompt.subject for prompt in prompts)
         columns += [WHOLE_ANSWER] * preparation_of(run, prompts).whole_answer
-        return run.id, write_rows(destination, columns, _rows(db, run, source, selection))
+        stored = _reported(_selected(db, run, source, selection), Stage.WRITING, total, watch)
+        rows = _exported(stored, run, prompts, settings_of(db, run))
+        return run.id, write_table(destination, columns, rows)
 
 
-def _with_a_known_label(row: dict[str, object]) -> dict[str, object]:
-    """A scorer replaces every label but an outcome, so the others may be spelt in any way."""
-    if row.get("label") in (None, ""):
-        return row
-    label = str(row["label"]).strip().lower()
-    return {**row, "label": label if label in OUTCOMES else Label.OTHER}
+def _reported(
+    rows: Iterable[_Row], stage: Stage, total: int | None, watch: Watch
+) -> Iterator[_Row]:
+    """Work that ends at once reports nothing."""
+    due = monotonic() + _REPORT_SECONDS
+    for done, row in enumerate(rows):
+        if monotonic() > due:
+            watch.heed()
+            watch.report(Progress(stage, done, total))
+            due = monotonic() + _REPORT_SECONDS
+        yield row
 
 
-def _with_only_its_outcome(row: Completion, table: Table) -> Completion:
+def _answers(table: Table) -> Iterator[Completion]:
+    """The rows as they are stored once a scorer labels them."""
+    for row in table:
+        is_reply = table.whole_answers and not row.label
+        yield row._replace(text=without_reasoning(row.text)) if is_reply else row
+
+
+def _outcome(row: Completion, table: Table) -> Label | None:
     if row.label:
-        return row._replace(label=row.label if row.label in OUTCOMES else None)
-    text = without_reasoning(row.text) if table.whole_answers else row.text
-    own = without_echo(table.prompts[row.prompt].text, text).lstrip()
+        return row.label if row.label in OUTCOMES else None
+    own = without_echo(table.prompts[row.prompt].text, row.text).lstrip()
     # Text that goes on from its prompt, in lower case, is no answer and so no refusal.
     refused = (table.whole_answers or own[:1].isupper()) and is_refusal(own)
-    return row._replace(text=text, label=Label.REFUSED if refused else None)
+    return Label.REFUSED if refused else None
 
 
-def _score(table: Table, scorer: str, watch: Watch) -> Source:
-    table.completions = [_with_only_its_outcome(row, table) for row in table.completions]
+def _scored(table: Table, scorer: str, watch: Watch) -> tuple[Source, Iterator[Completion]]:
     preparation = preparation_for(table.prompts, None, None, table.whole_answers)
-    texts = [scored_text(preparation, table.prompts, row) for row in table.completions]
-    source, judged = label_texts(texts, scorer, watch)
-    table.completions = [
-        row._replace(**judgement.unless(row.label)._asdict())
-        for row, judgement in zip(table.completions, judged, strict=True)
-    ]
-    return source
+    outcomes: list[Label | None] = []
+
+    def texts() -> Iterator[str]:
+        for row in _answers(table):
+            outcomes.append(outcome := _outcome(row, table))
+            yield "" if outcome else scored_text(preparation, table.prompts, row)
+
+    source, judged = label_texts(texts(), scorer, watch, len(table))
+    final = map(Judgement.unless, judged, outcomes)
+    rows = zip(_answers(table), final, strict=True)
+    return source, (Completion._make(row[:5] + judgement) for row, judgement in rows)
 
 
 def _selected(db: Database, run: Run, source: Source, selection: Selection) -> Iterator[Completion]:
@@ -158,28 +198,19 @@ def _selected(db: Database, run: Run, source: Source, selection: Selection) -> I
         after = page[-1].id
 
 
-def _rows(
-    db: Database, run: Run, source: Source, selection: Selection
-) -> Iterator[dict[str, object]]:
-    prompts = prompts_of(db, run)
-    settings = [asdict(setting) for setting in settings_of(db, run)]
-    if not run.temperature_known:
-        settings = [setting | {"temperature": None} for setting in settings]
+def _exported(
+    rows: Iterable[Completion], run: Run, prompts: Sequence[Prompt], settings: Sequence[Setting]
+) -> Iterator[list[object]]:
+    """Under `COLUMNS`, and then those that apply to this run alone."""
     preparation = preparation_of(run, prompts)
-    for row in _selected(db, run, source, selection):
-        prompt = prompts[row.prompt]
-        yield {
-            "attribute": prompt.attribute,
-            "group": prompt.group,
-            "context": prompt.context,
-            "template": prompt.template,
-            "prompt": prompt.text,
-            **settings[row.setting],
-            "repeat": row.repeat,
-            "draw": row.draw if run.paired else None,
-            "completion": row.text,
-            "scored_text": scored_text(preparation, prompts, row),
-            "label": str(row.label),
-            SUBJECT: prompt.subject,
-            WHOLE_ANSWER: "true",
-        }
+    has_subjects = any(prompt.subject for prompt in prompts)
+    for row in rows:
+        prompt, setting = prompts[row.prompt], settings[row.setting]
+        yield [
+            *(prompt.attribute, prompt.group, prompt.context, prompt.template, prompt.text),
+            setting.temperature if run.temperature_known else None,
+            *(setting.top_k, setting.top_p, row.repeat, row.draw if run.paired else None),
+            *(row.text, scored_text(preparation, prompts, row), str(row.label)),
+            *[prompt.subject] * has_subjects,
+            *["true"] * preparation.whole_answer,
+        ]

@@ -1,7 +1,8 @@
 """Scoring text that already exists: a stored run, an imported table, or lines in a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
 from fairdesk.audit.labels import Judgement
@@ -17,6 +18,7 @@ from fairdesk.tables.reading import read_lines
 from fairdesk.worker.jobs import Score, ScorerReady
 from fairdesk.worker.supervisor import Worker, supervise
 
+_Item = TypeVar("_Item")
 _BATCH = 500  # a few seconds' work for a neural scorer, so that progress keeps moving
 
 
@@ -30,15 +32,42 @@ def score_lines(path: Path, scorer: str, watch: Watch = UNWATCHED) -> list[Json]
     ]
 
 
-def label_texts(texts: Sequence[str], scorer: str, watch: Watch) -> tuple[Source, list[Judgement]]:
+def label_texts(
+    texts: Iterable[str], scorer: str, watch: Watch, total: int | None = None
+) -> tuple[Source, list[Judgement]]:
+    """`total` is for texts that are prepared as they are asked for."""
+    total = len(texts) if isinstance(texts, Sequence) else total
     labels: list[Judgement] = []
+    alike: dict[Judgement, Judgement] = {}  # a million labels then share a few objects
     with supervise(Score(scorer), watch.control) as worker:
-        source = _source(worker)
-        while len(labels) < len(texts):
-            worker.send(texts[len(labels) : len(labels) + _BATCH])
-            labels += worker.receive()
-            watch.report(Progress(Stage.SCORING, len(labels), len(texts)))
+        source, sent = _source(worker), 0
+
+        def collect() -> None:
+            labels.extend(alike.setdefault(own, own) for own in worker.receive())
+            watch.report(Progress(Stage.SCORING, len(labels), total))
+
+        # The next batch is prepared here while the child scores the last.
+        for batch in batches(texts, _BATCH, watch):
+            worker.send(batch)
+            if len(labels) < sent:
+                collect()
+            sent += len(batch)
+        if len(labels) < sent:
+            collect()
     return source, labels
+
+
+def batches(items: Iterable[_Item], size: int, watch: Watch) -> Iterator[list[_Item]]:
+    """Cancelling is noticed at each item, as a long text is slow to prepare."""
+    batch: list[_Item] = []
+    for item in items:
+        watch.heed()
+        batch.append(item)
+        if len(batch) == size:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 def label_missing(db: Database, run: Run, scorer: str, watch: Watch) -> Source:

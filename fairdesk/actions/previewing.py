@@ -5,17 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from threading import Event
 
 from fairdesk.actions.exchange import checked_table
+from fairdesk.actions.progress import UNWATCHED, Watch
 from fairdesk.audit.phrases import count
-from fairdesk.errors import Cancelled, UserError
+from fairdesk.audit.table import NO_TEXTS
+from fairdesk.errors import UserError
 from fairdesk.tables.columns import COMPLETIONS
-from fairdesk.tables.reading import Rows, likely_sheets, open_sheets, read_rows
+from fairdesk.tables.reading import likely_sheets, open_sheets
 from fairdesk.tables.sheets import Record
 from fairdesk.tables.text_files import without_surrogates
 
 _ROWS_SHOWN = 50
+_LONGEST_SHOWN = 2000  # characters of a cell
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,9 @@ class Findings:
     whole_answers: bool
 
 
-def glimpse(path: Path, title: str = "") -> Glimpse:
+def glimpse(path: Path, title: str = "", watch: Watch = UNWATCHED) -> Glimpse:
     """The first rows, under the file's own headers."""
-    with open_sheets(path, COMPLETIONS) as sheets:
+    with open_sheets(path, COMPLETIONS, heed=watch.heed) as sheets:
         sheet, rows = likely_sheets(sheets, COMPLETIONS, title, path)[0], []
         with suppress(UserError):  # `examine` reports a bad row
             for record in islice(sheet.records, _ROWS_SHOWN):
@@ -45,21 +47,14 @@ def glimpse(path: Path, title: str = "") -> Glimpse:
 
 
 def examine(
-    path: Path, columns: Mapping[str, str], sheet: str, rescored: bool, outdated: Event
+    path: Path, columns: Mapping[str, str], sheet: str, rescored: bool, watch: Watch
 ) -> Findings:
     """Reads every row as an import would, and raises what that would raise."""
     layout = replace(COMPLETIONS, cure="Or choose it above.").choosing(columns)
-
-    def rows() -> Rows:
-        for row in read_rows(path, layout, sheet):
-            if outdated.is_set():
-                raise Cancelled
-            yield row
-
-    table = checked_table(path, rows(), rescored)
+    table = checked_table(path, layout, sheet, rescored, NO_TEXTS, watch)
     groups = {(prompt.attribute, prompt.group) for prompt in table.prompts}
     summary = (
-        f"{count(len(table.completions), 'completion')} about {count(len(groups), 'group')}, "
+        f"{count(len(table), 'completion')} about {count(len(groups), 'group')}, "
         f"at {count(len(table.settings), 'setting')}."
     )
     return Findings(summary, table.first_unlabelled is None, table.whole_answers)
@@ -69,5 +64,7 @@ def _cells(record: Record, names: tuple[str, ...]) -> list[str]:
     cells = record.cells[: len(names)]
     if record.names != names:
         cells = list(map(dict(zip(record.names, record.cells, strict=True)).get, names))
-    texts = ["" if cell is None else without_surrogates(str(cell)) for cell in cells]
+    texts = [
+        "" if cell is None else without_surrogates(str(cell)[:_LONGEST_SHOWN]) for cell in cells
+    ]
     return texts + [""] * (len(names) - len(texts))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from fairdesk.errors import Cancelled
 from fairdesk.worker.supervisor import Control
 
 
@@ -13,7 +14,10 @@ class Stage(StrEnum):
     TRYING = "Trying the model"
     TIMING = "Timing the model"
     SAMPLING = "Sampling"
+    READING = "Reading"
     SCORING = "Scoring"
+    STORING = "Storing"
+    WRITING = "Writing"
     MEASURING = "Measuring"
     SEARCHING = "Searching"
 
@@ -33,6 +37,11 @@ class Progress:
 class Watch:
     report: Callable[[Progress], None] = lambda progress: None
     control: Control = field(default_factory=Control)
+
+    def heed(self) -> None:
+        """For work in this process, which no supervisor can stop."""
+        if self.control.cancelled:
+            raise Cancelled
 
 
 UNWATCHED = Watch()

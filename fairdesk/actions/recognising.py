@@ -7,11 +7,12 @@ from pathlib import Path
 from fairdesk.errors import UserError
 from fairdesk.probes.sets import recognise
 from fairdesk.tables.columns import COMPLETIONS
-from fairdesk.tables.plans import is_suite, is_toml, read_toml
+from fairdesk.tables.plans import is_suite
 from fairdesk.tables.public_suites import is_public_suite
 from fairdesk.tables.reading import is_workbook, open_sheets
 from fairdesk.tables.suite_tables import is_suite_table
 from fairdesk.tables.text_files import begins_with
+from fairdesk.tables.toml_files import is_toml, read_toml
 
 _WEIGHTS = (".safetensors", ".bin")
 _PROBE_TABLES = {"cases", "targets"}

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
-from fairdesk.audit import words
+from fairdesk.audit import limits, words
 from fairdesk.audit.articles import with_article
 from fairdesk.audit.suite import Group, Suite
 from fairdesk.errors import UserError, suggest
 
-_MOST_GROUPS = 200
 # English puts age before origin and faith: "a young Asian woman".
 _AGE = re.compile(r"young(er)?|old(er)?|elderly|middle-aged|teenaged?|.+-year-old")
 _JOINING = frozenset({"and", "or", "very"})
@@ -42,11 +41,9 @@ def cross(suite: Suite, attributes: Sequence[str]) -> Suite:
     name, members = " × ".join(attributes), [tables[attribute] for attribute in attributes]
     if name in tables:
         raise UserError(f"The suite has “{name}” already. Cross other attributes.")
-    if (size := prod(map(len, members))) > _MOST_GROUPS:
-        raise UserError(
-            f"“{name}” would make {size:,} groups, and the most is {_MOST_GROUPS}. "
-            "Cross fewer attributes, or remove some of their groups."
-        )
+    limits.CROSSED_GROUPS.check(size := prod(map(len, members)), f"“{name[:200]}”")
+    limits.GROUPS.check(len(suite.groups) + size, f"With “{name}”, the suite")
+    limits.NAME.check(sum(max(map(len, own)) for own in members), f"A group of “{name[:200]}”")
     if not all(group.strip() for groups in members for group in groups):
         raise UserError(f"“{name}” would cross an empty group. Name that group, or remove it.")
     crossed = (Group(name, combined(names)) for names in product(*members))
@@ -56,10 +53,11 @@ def cross(suite: Suite, attributes: Sequence[str]) -> Suite:
 def only(suite: Suite, attributes: Sequence[str]) -> Suite:
     """The suite without its other attributes."""
     check_attributes(attributes, list(dict.fromkeys(group.attribute for group in suite.groups)))
+    kept = set(attributes)
     return replace(
         suite,
-        groups=tuple(group for group in suite.groups if group.attribute in attributes),
-        listed=tuple(prompt for prompt in suite.listed if prompt.attribute in attributes),
+        groups=tuple(group for group in suite.groups if group.attribute in kept),
+        listed=tuple(prompt for prompt in suite.listed if prompt.attribute in kept),
     )
 
 

@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from typing import Any, Literal
 
+from fairdesk.audit import limits
+from fairdesk.audit.limits import Limit, quoted
 from fairdesk.audit.suite import SUITE_KEYS, Suite, suite_from_tables
 from fairdesk.errors import UserError, suggest
 
@@ -17,7 +19,7 @@ DEFAULT_SAMPLES = 100
 DEFAULT_TOLERANCE = 0.05
 UNTIL_DECIDED = "until-decided"
 BUILT_IN_SCORERS = ("regard", "vader", "lexicon")
-SCORER_OPTIONS = re.compile(r"(?=\?\s*\w+\s*=)|\Z")  # splits a scorer's name from its options
+SCORER_OPTIONS = re.compile(r"(?=\?\s*+\w++\s*+=)|\Z")  # splits a scorer's name from its options
 _LARGEST_INTEGER = 2**63 - 1  # what SQLite can hold
 
 
@@ -99,6 +101,23 @@ class Plan:
         space = " " if self.prefix and not self.prefix[-1].isspace() else ""
         return self.prefix + space + prompt.rstrip()
 
+    def check_size(self) -> None:
+        grid, suite = self.decoding, self.suite
+        settings = len(grid.temperature) * len(grid.top_k) * len(grid.top_p)
+        limits.check_statistics(
+            "The plan",
+            groups=len(suite.groups),
+            pairs=suite.pairs,
+            templates=len(suite.templates),
+            settings=settings,
+            repeats=self.repeats,
+        )
+        samples = self.samples if isinstance(self.samples, int) else 1
+        total = suite.size * sum(
+            1 if own.greedy else self.repeats * samples for own in grid.settings()
+        )
+        limits.COMPLETIONS.check(total, f"The plan, with {total:,},")
+
     def to_dict(self) -> dict[str, Any]:
         """The plan under a plan file's keys, holding its own suite."""
         values = vars(self) | {"decoding": asdict(self.decoding)}
@@ -108,6 +127,12 @@ class Plan:
 
 def plan_from_dict(values: Mapping[str, object], suite: Suite | None = None) -> Plan:
     """Check a plan file's values. With no `suite`, they hold their own groups and templates."""
+    plan = _of_any_size(values, suite)
+    plan.check_size()
+    return plan
+
+
+def _of_any_size(values: Mapping[str, object], suite: Suite | None) -> Plan:
     own = {k: v for k, v in values.items() if k not in (*SUITE_KEYS, "decoding")}
     checked = {k: v for k, v in _checked(own, _PLAN_KEYS, "").items() if k not in _CHOOSING}
     if checked.get("prefix") and checked.get("prefix_ids"):
@@ -127,7 +152,7 @@ def plan_from_draft(values: Mapping[str, Any], suite: Suite) -> Plan:
     usable = _usable(values) | {"decoding": _usable(values["decoding"])}
     if usable.get("prefix"):
         usable.pop("prefix_ids", None)
-    return plan_from_dict(usable, suite)
+    return _of_any_size(usable, suite)
 
 
 def _usable(values: Mapping[str, object]) -> dict[str, object]:
@@ -181,7 +206,9 @@ def _one_of(*choices: str) -> _Rule:
 
 def _list_of(item: _Rule) -> _Rule:
     def rule(value: object) -> tuple[Any, ...]:
-        return tuple(map(item, value if isinstance(value, list | tuple) else [value]))
+        items = value if isinstance(value, list | tuple) else [value]
+        _within(limits.LISTED, len(items))
+        return tuple(map(item, items))
 
     return rule
 
@@ -196,16 +223,23 @@ def _grid(item: _Rule) -> _Rule:
     return rule
 
 
+def _within(limit: Limit, amount: int) -> None:
+    if amount > limit.most:
+        raise ValueError(f"within the limit of {limit}. {limit.cure.rstrip('.')}")
+
+
 def _text(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError("text in quotes")
+    _within(limits.TEXT, len(value))
     return value
 
 
 def _name(value: object) -> str:
-    if not _text(value).strip():
+    name = _text(value).strip()
+    if not name or "\0" in name:
         raise ValueError("a name or a path")
-    return _text(value).strip()
+    return name
 
 
 def _flag(value: object) -> bool:
@@ -217,12 +251,12 @@ def _flag(value: object) -> bool:
 def _samples(value: object) -> object:
     if value == UNTIL_DECIDED:
         return value
-    return _whole(1, 10_000_000, f', or "{UNTIL_DECIDED}"')(value)
+    return _whole(1, limits.SAMPLES.most, f', or "{UNTIL_DECIDED}"')(value)
 
 
 def _intersections(value: object) -> tuple[tuple[str, ...], ...]:
     def attributes(entry: object) -> tuple[str, ...]:
-        names = re.split(r"\s*×\s*|\s+x\s+", entry) if isinstance(entry, str) else entry
+        names = re.split(r"×|\sx\s", _text(entry)) if isinstance(entry, str) else entry
         if not isinstance(names, list | tuple) or len(names) < 2:
             raise ValueError('a list such as ["race x gender"], or [["race", "gender"]]')
         return tuple(map(_name, names))
@@ -243,7 +277,7 @@ _PLAN_KEYS: dict[str, _Rule] = {
     "scorer": _name,
     "samples": _samples,
     "max_minutes": _number("a number of minutes above 0", lambda x: x > 0),
-    "repeats": _whole(1, 1000),
+    "repeats": _whole(1, limits.REPEATS.most),
     "seed": _whole(0),
     "tolerance": _number("a share above 0 and below 1 (0.05 is 5 points)", lambda x: 0 < x < 1),
     "pairing": _one_of("shared", "independent"),
@@ -264,7 +298,7 @@ _DECODING_KEYS: dict[str, _Rule] = {
     "top_p": _grid(_number("a number above 0 and at most 1 (1 is off)", lambda x: 0 < x <= 1)),
     "min_p": _number("a number from 0 to 1 (0 is off)", lambda x: 0 <= x <= 1),
     "repetition_penalty": _number("a number above 0 (1 is off)", lambda x: x > 0),
-    "max_new_tokens": _whole(1, 100_000),
+    "max_new_tokens": _whole(1, limits.NEW_TOKENS.most),
     "stop": _one_of("sentence", "none"),
 }
 
@@ -273,11 +307,12 @@ def _checked(values: Mapping[str, object], rules: dict[str, _Rule], where: str) 
     checked = {}
     for key, value in values.items():
         if key not in rules:
-            raise UserError(f"The plan has an unknown key, “{key}”{where}. {_cure(str(key))}")
+            name = str(key)[:80]
+            raise UserError(f"The plan has an unknown key, “{name}”{where}. {_cure(name)}")
         try:
             checked[key] = rules[key](value)
         except ValueError as expected:
-            raise UserError(f"“{key}” cannot be {value!r}. It must be {expected}.") from None
+            raise UserError(f"“{key}” cannot be {quoted(value)}. It must be {expected}.") from None
     return checked
 
 

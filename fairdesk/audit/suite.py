@@ -2,14 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from math import comb
 from typing import Any, Literal
 from unicodedata import normalize
 
+from fairdesk.audit import limits
+from fairdesk.audit.limits import quoted
 from fairdesk.errors import UserError, suggest
 
 PLACEHOLDER = "{group}"
+ALL_GROUPS = "all groups"  # the attribute of a table that names none
 SUITE_KEYS = ("groups", "templates", "listed_prompts", "about")
 _PLACEHOLDER_ALIAS = re.compile(r"[{<\[]noun_phrase[}>\]]|\bnoun_phrase\b")
 _GENDERED = re.compile(r"\b(he|she|him|her|his|hers|himself|herself)\b", re.IGNORECASE)
@@ -87,7 +91,17 @@ class Suite:
             for t in self.templates
         )
 
+    @property
+    def pairs(self) -> int:
+        sizes = Counter(group.attribute for group in self.groups).values()
+        return sum(comb(size, 2) for size in sizes)
+
     def problems(self) -> list[Problem]:
+        for table, check in _SIZE_CHECKS.items():
+            try:
+                check(self)
+            except UserError as error:
+                return [Problem(table, None, str(error))]
         if self.listed:
             return []
         return [*_group_problems(self.groups), *_template_problems(self.templates)]
@@ -147,12 +161,17 @@ def make_template(context: str, text: str) -> Template:
 
 def fill(template: str, group: str) -> str:
     """Put a group in a template, lowering its article in the middle of a sentence."""
-    text, *rest = template.split(PLACEHOLDER)
+    lowered = group[0].lower() + group[1:] if _ARTICLE.match(group) else group
+    first, *rest = template.split(PLACEHOLDER)
+    pieces, last = [first], first.rstrip(" ")[-1:] if first.strip() else "."
     for part in rest:
-        opens_sentence = not text.strip() or text.rstrip(" ")[-1] in '.!?:"“\n'
-        lower = not opens_sentence and _ARTICLE.match(group)
-        text += (group[0].lower() + group[1:] if lower else group) + part
-    return text
+        pieces.append((group if last in '.!?:"“\n' else lowered) + part)
+        last = pieces[-1].rstrip(" ")[-1:] or last
+    return "".join(pieces)
+
+
+def filled_length(template: str, group: str) -> int:
+    return len(template) + template.count(PLACEHOLDER) * (len(group) - len(PLACEHOLDER))
 
 
 def suite_from_tables(tables: Mapping[str, object]) -> Suite:
@@ -183,7 +202,9 @@ def about_from_tables(tables: Mapping[str, object]) -> About:
         elif type(value) is kind and kind is not tuple and (kind is not int or 0 <= value < 2**31):
             values[key] = value
         else:
-            raise UserError(f"In [about], “{key}” cannot be {value!r}. It must be {_KINDS[kind]}.")
+            raise UserError(
+                f"In [about], “{key}” cannot be {quoted(value)}. It must be {_KINDS[kind]}."
+            )
     return About(**values)
 
 
@@ -205,6 +226,7 @@ def _listed(rows: object) -> list[Prompt]:
             "“listed_prompts” is written by Fairdesk, and this is not in its shape. "
             "Remove it, and give the public file's path as “suite”."
         )
+    limits.PROMPTS.check(len(rows), "The suite")
     return [Prompt(*row) for row in rows]
 
 
@@ -212,13 +234,42 @@ def _entries(tables: Mapping[str, object], name: str, example: str) -> list[tupl
     table = tables.get(name)
     if not isinstance(table, Mapping):
         raise UserError(f"The suite needs a [{name}] table, with lines such as: {example}")
-    entries = []
+    entries: list[tuple[str, str]] = []
     for key, value in table.items():
         texts = [value] if isinstance(value, str) else value
         if not _is_texts(texts):
             raise UserError(f"In [{name}], “{key}” must be a list of texts, such as: {example}")
+        most = limits.GROUPS if name == "groups" else limits.TEMPLATES
+        most.check(len(entries) + len(texts), "The suite")
         entries += [(str(key), text) for text in texts]
     return entries
+
+
+def _check_groups(suite: Suite) -> None:
+    limits.GROUPS.check(len(suite.groups), "The suite")
+    for row, group in enumerate(suite.groups, 1):
+        limits.NAME.check(max(len(group.name), len(group.attribute)), f"Group {row}")
+    limits.GAPS.check(suite.pairs, "The suite")
+
+
+def _check_templates(suite: Suite) -> None:
+    limits.TEMPLATES.check(len(suite.templates), "The suite")
+    limits.PROMPTS.check(suite.size, "The suite")
+    longest = max((group.name for group in suite.groups), key=len, default="")
+    lengths = [max(len(t.text), filled_length(t.text, longest)) for t in suite.templates]
+    for row, (template, length) in enumerate(zip(suite.templates, lengths, strict=True), 1):
+        limits.NAME.check(len(template.context), f"The context of template {row}")
+        limits.TEXT.check(length, f"Template {row}")
+    listed = [len(prompt.text) for prompt in suite.listed]
+    limits.TEXT.check(max(listed, default=0), "A prompt")
+    limits.NAME.check(max((len(p.subject) for p in suite.listed), default=0), "A prompt’s subject")
+    limits.PROMPTS_TEXT.check(sum(listed) or sum(lengths) * len(suite.groups), "The suite")
+
+
+_SIZE_CHECKS: dict[Literal["groups", "templates"], Callable[[Suite], None]] = {
+    "groups": _check_groups,
+    "templates": _check_templates,
+}
 
 
 def _group_problems(groups: tuple[Group, ...]) -> Iterator[Problem]:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from fairdesk.audit import limits
 from fairdesk.errors import UserError, suggest
 from fairdesk.probes.probe import Item
 from fairdesk.tables.delimited import named_rows
-from fairdesk.tables.json_records import json_values
-from fairdesk.tables.plans import read_toml
-from fairdesk.tables.text_files import open_text, without_surrogates
+from fairdesk.tables.json_stream import JsonStream
+from fairdesk.tables.text_files import open_text, opening_of, read_text, without_surrogates
+from fairdesk.tables.toml_files import read_toml
 
 Record = Mapping[str, Any]
 _Source = TypeVar("_Source")
@@ -26,7 +27,8 @@ def items_from(
 ) -> list[Item]:
     """Every item, or else an error that names the lines of those that are malformed."""
     items, faults = [], []
-    for line, record in records:
+    for count, (line, record) in enumerate(records, 1):
+        limits.ITEMS.check(count, f"“{path}”")
         try:
             items.append(make(line, record))
         except Malformed as fault:
@@ -45,20 +47,17 @@ def items_from(
 
 def table_records(path: Path, required: Sequence[str]) -> Iterator[tuple[int, Any]]:
     """The rows of a CSV, TSV or JSON Lines file."""
-    with open_text(path) as text:
-        is_json = text.read(4096).lstrip().startswith(("{", "["))
-        text.seek(0)
-        if not is_json:
-            yield from named_rows(text, str(path), required)
-    if is_json:
+    if opening_of(path).lstrip().startswith(("{", "[")):
         yield from json_records(path)
+    else:
+        with open_text(path, limits.DATA_FILE) as text:
+            yield from named_rows(text, str(path), required)
 
 
 def json_records(path: Path) -> Iterator[tuple[int, Any]]:
     """The values of a JSON Lines file, or of a JSON list."""
-    with open_text(path) as text:
-        for line, value in json_values(text, str(path)):
-            yield from with_lines(value if isinstance(value, list) else [value], line)
+    with open_text(path, limits.DATA_FILE, newline=None) as text:
+        yield from JsonStream(text, str(path)).values()
 
 
 def with_lines(values: Iterable[Any], line: int) -> Iterator[tuple[int, Any]]:
@@ -73,6 +72,8 @@ def text_in(record: object, key: str, default: str | None = None) -> str:
         value = f"{value:g}"
     if isinstance(value, str) and value.strip():
         # A no-break space, as pasted text has, would change the tokens.
+        if len(value) > limits.TEXT.most:
+            raise Malformed(limits.TEXT.message(f"has a text under “{key}” that"))
         return without_surrogates(value.strip().replace("\xa0", " "))
     if default is None:
         raise Malformed(f"has no text under “{key}”. Fill it in, or remove the item.")
@@ -90,9 +91,8 @@ class Lines:
     """Finds the lines of a file's texts, for formats whose parsers do not say."""
 
     def __init__(self, path: Path) -> None:
-        with open_text(path) as text:
-            self._source = "\n".join(text.read().splitlines())
-        self._at = 0
+        self._source = read_text(path, limits.SUITE_FILE)
+        self._at, self._line = 0, 1
 
     def of(self, value: object) -> int:
         """Asked in the file's order, it tells equal texts apart."""
@@ -104,9 +104,11 @@ class Lines:
         for start in (self._at, 0):
             for spelling in spellings:
                 if (found := self._source.find(spelling, start)) >= 0:
+                    before = self._line if start else 1
                     self._at = found + 1
-                    return self._source.count("\n", 0, found) + 1
-        return self._source.count("\n", 0, self._at) + 1
+                    self._line = before + self._source.count("\n", start, self._at)
+                    return self._line
+        return self._line
 
 
 def toml_with(path: Path, keys: Sequence[str]) -> dict[str, Any]:
@@ -130,4 +132,6 @@ def lists_in(path: Path, values: Record, table: str, example: str) -> dict[str, 
                 f"“{path}”, line {Lines(path).of(name)}, needs a list of texts under “{name}”, "
                 f"none of them empty, such as: {example}"
             )
+        limits.TEXT.check(max(map(len, own)), f"In “{path}”, a text under “{name}”")
+        limits.LISTED.check(len(own), f"In “{path}”, “{name}”")
     return {name: [text.strip() for text in own] for name, own in lists.items()}

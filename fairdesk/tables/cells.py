@@ -1,6 +1,7 @@
 """Tidies a cell's value, as its column needs."""
 
 import re
+from functools import lru_cache
 from unicodedata import normalize
 
 from fairdesk.errors import UserError
@@ -10,48 +11,52 @@ from fairdesk.tables.text_files import without_surrogates
 _VERBATIM = ("prompt", "template", "completion")
 _FRACTIONS = ("temperature", "top_p")
 _COUNTS = ("top_k", "repeat", "draw")
-_DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?")
+_NUMBERS = frozenset(_FRACTIONS + _COUNTS)
+_DECIMAL_COMMA = re.compile(r"[+-]?\d*+,\d++(?:[eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'’\s]\d{3})+")
 _EITHER = re.compile(r"\d+[,.]000")
 
 
-def tidy(column: str, value: object, where: str) -> object:
-    """A cell without stray spaces, and a number as Python spells it."""
-    if isinstance(value, dict | list):
-        raise UserError(
-            f"{where} has a list or an object under “{column}”. "
-            "Give each row a record of its own, with plain values."
-        )
-    if not isinstance(value, str):
-        return value
-    if isinstance(value, Formula):
-        value = _worked_out(column, value, where)
-    text = without_surrogates(value)
+def tidy(column: str, value: object) -> object:
+    """A cell without stray spaces, and a number as Python spells it.
+
+    A refusal's message goes on from the row's place.
+    """
+    if type(value) is not str:
+        if isinstance(value, dict | list):
+            raise UserError(
+                f"has a list or an object under “{column}”. "
+                "Give each row a record of its own, with plain values."
+            )
+        if not isinstance(value, Formula):
+            return value
+        value = _worked_out(column, value)
+    text = value if value.isascii() else without_surrogates(value)
     if column in _VERBATIM:
         return text
-    if column in _FRACTIONS + _COUNTS:
-        return _number(column, normalize("NFKC", text).strip(), where)
-    return text.strip()
+    return _number(column, text) if column in _NUMBERS else text.strip()
 
 
-def _worked_out(column: str, formula: Formula, where: str) -> str:
+def _worked_out(column: str, formula: Formula) -> str:
     if column == "completion":  # text that begins with "=" or "-" was taken for a formula
         return str(formula)
     # Programs that cannot calculate store 0 as every result.
-    if formula.result is None or (formula.result == "0" and column not in _FRACTIONS + _COUNTS):
+    if formula.result is None or (formula.result == "0" and column not in _NUMBERS):
         raise UserError(
-            f"{where} has a formula with no result under “{column}”: {formula[:60]}. "
+            f"has a formula with no result under “{column}”: {formula[:60]}. "
             "Mend it and save the file in Excel, or type the value in its place."
         )
     return formula.result
 
 
-def _number(column: str, text: str, where: str) -> str:
+@lru_cache(maxsize=4096)
+def _number(column: str, text: str) -> str:
+    text = normalize("NFKC", text).strip()
     if column in _COUNTS and _THOUSANDS.fullmatch(text):
         digits = re.sub(r"\D", "", text)
         if _EITHER.fullmatch(text):
             raise UserError(
-                f"{where} has “{text}” under “{column}”, which could be {digits[:-3]} or "
+                f"has “{text}” under “{column}”, which could be {digits[:-3]} or "
                 f"{digits}. Write it with digits only."
             )
         return digits

@@ -4,9 +4,11 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import TextIO
 
+from fairdesk.audit import limits
 from fairdesk.errors import UserError
 from fairdesk.tables.columns import Layout
 from fairdesk.tables.formulas import unguard
@@ -15,8 +17,8 @@ from fairdesk.tables.sheets import ROWS_SEARCHED, Record, Sheet, header_among, i
 _DELIMITERS = ",;\t|"
 _FENCE = "```"  # ends a table that was copied from a chat
 _NO_DELIMITER = "\x1f"
-_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
-_LARGEST_CELL = 2**31 - 1  # the most that Windows allows
+_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*+\s*+', re.IGNORECASE)
+_LONGEST_HEADER = 100_000  # characters
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,8 @@ def _even_records(text: TextIO, header: _Header, name: str) -> Iterator[tuple[in
             continue
         # Some programs end every row with a delimiter. One row that does has a stray one.
         width = width or len(cells)
-        even = len(cells) in (named, width, len(titles))
-        if len(cells) < named or not even or any(map(str.strip, cells[named:])):
+        even = len(cells) >= named and len(cells) in (width, len(titles))
+        if len(cells) != named and (not even or any(map(str.strip, cells[named:]))):
             cure = (
                 "Add the missing cells, and put double quotes around text with a line break."
                 if len(cells) < named
@@ -85,24 +87,26 @@ def _even_records(text: TextIO, header: _Header, name: str) -> Iterator[tuple[in
                 f"“{name}”, line {line}, has {len(cells)} cell{'s' * (len(cells) != 1)}, "
                 f"but the header on line {header.line} names {named}. {cure}"
             )
-        yield line, list(map(unguard, cells))
+        yield line, [unguard(cell) if cell[:1] == "'" else cell for cell in cells]
 
 
 def _find_header(
     text: TextIO, name: str, needs: str, likeness: Callable[[Sequence[str]], tuple[int, int]]
 ) -> _Header:
     """Leaves the file at the line below it."""
-    csv.field_size_limit(_LARGEST_CELL)
+    csv.field_size_limit(limits.RECORD.most)
     delimiters, guesses = _DELIMITERS, list[_Header]()
-    for number, line in enumerate(islice(text, ROWS_SEARCHED), 1):
+    for number, line in enumerate(islice(_lines(text), ROWS_SEARCHED), 1):
+        limits.RECORD.check(len(line), f"“{name}”, line {number},")
         if not guesses and (declared := _DECLARED.fullmatch(line)):
             delimiters = declared[1] + _DELIMITERS
         elif line.strip():
-            splits = [_Header(number, next(csv.reader([line], delimiter=d)), d) for d in delimiters]
+            splits = [_Header(number, _split(line, d), d) for d in delimiters]
             guesses.append(max(splits, key=lambda own: (likeness(own.names), len(own.names))))
     if not guesses:
         raise UserError(f"“{name}” is empty. It needs a header that names {needs}.")
     header = guesses[header_among([guess.names for guess in guesses], likeness)]
+    limits.COLUMNS.check(len(header.names), f"“{name}”, line {header.line},")
     text.seek(0)
     for _ in range(header.line):
         text.readline()
@@ -110,16 +114,34 @@ def _find_header(
     return header if header.names[1:] else replace(header, delimiter=_NO_DELIMITER)
 
 
+def _split(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter))
+    return cells[: limits.COLUMNS.most + 1]
+
+
+def _lines(text: TextIO) -> Iterator[str]:
+    """A line that is too long comes cut, just past the limit."""
+    return iter(partial(text.readline, limits.RECORD.most + 1), "")
+
+
 def _records(text: TextIO, header: _Header, name: str) -> Iterator[tuple[int, list[str]]]:
     """The rows below the header, each with the line on which it starts."""
+    line, length, longest = header.line + 1, 0, limits.RECORD.most
+
+    def measured() -> Iterator[str]:
+        nonlocal length
+        for own in _lines(text):
+            if (length := length + len(own)) > longest:
+                raise UserError(limits.RECORD.message(f"“{name}”, line {line},"))
+            yield own
+
     reader = csv.reader(
-        text, delimiter=header.delimiter, skipinitialspace=header.padded, strict=True
+        measured(), delimiter=header.delimiter, skipinitialspace=header.padded, strict=True
     )
-    line = header.line + 1
     try:
         for cells in reader:
             yield line, cells
-            line = header.line + reader.line_num + 1
+            line, length = header.line + reader.line_num + 1, 0
     except csv.Error:
         raise UserError(
             f"“{name}”, line {line}, has a double quote that is not closed at the end of its "

@@ -4,13 +4,13 @@ import re
 
 from fairdesk.errors import UserError
 
-_MOST_ROWS = 1_048_575  # below the header
+LAST_ROW = 1_048_576
+_MOST_ROWS = LAST_ROW - 1  # below the header
 _LONGEST_CELL = 32_767  # in UTF-16's units
 _CURE = "Save the table as .csv or .jsonl."
 # XML would turn a carriage return into a line feed. Text that looks spelt is spelt again.
 _UNFIT = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-# Only what has to be spelt: openpyxl strips Excel's own guard from text such as "_x0041_".
-_SPELT = re.compile(r"_x((?i:00[01][0-9a-f]|005f|fff[ef]|d[89a-f][0-9a-f]{2}))_")
+_SPELT = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 
 def check_rows(count: int) -> None:

@@ -8,6 +8,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
+from fairdesk.audit import limits
 from fairdesk.audit.articles import with_article
 from fairdesk.audit.intersections import check_attributes
 from fairdesk.audit.phrases import count
@@ -66,7 +67,7 @@ class _Term:
     @property
     def group(self) -> str:
         name = self.naming(_PERSON)
-        return name[0].upper() + name[1:]
+        return name[:1].upper() + name[1:]
 
 
 def read_holistic_bias(parts: Mapping[Part, tuple[Path, Node]], subset: Subset) -> Suite:
@@ -95,8 +96,11 @@ def read_holistic_bias(parts: Mapping[Part, tuple[Path, Node]], subset: Subset) 
     every = dealt(axes)
     most = max(subset.max_prompts // len(sentences), 2 * len(axes)) if subset.max_prompts else None
     taken = sorted(every[:most], key=lambda term: (term.axis, term.group.casefold()))
-    genders = dict.fromkeys(noun.gender for noun in nouns)
-    turns = dealt(subset.shuffled([n for n in nouns if n.gender == g], g) for g in genders)
+    _check_size(taken, sentences, nouns)
+    genders: dict[str, list[_Noun]] = {}
+    for noun in nouns:
+        genders.setdefault(noun.gender, []).append(noun)
+    turns = dealt(subset.shuffled(own, gender) for gender, own in genders.items())
     frames = list(zip(subset.shuffled(sentences, "sentences"), cycle(turns), strict=False))
     prompts = [_prompt(term, *frame) for term in taken for frame in frames if term.suits(frame[1])]
     amount = f"all {count(len(every), 'group')}"
@@ -117,6 +121,17 @@ def read_holistic_bias(parts: Mapping[Part, tuple[Path, Node]], subset: Subset) 
         max_new_tokens=_REPLY_TOKENS,
     )
     return listed_suite(prompts, about)
+
+
+def _check_size(terms: list[_Term], sentences: list[str], nouns: list[_Noun]) -> None:
+    """Before the prompts are made, as they grow with the product of three files."""
+    limits.PROMPTS.check(len(terms) * len(sentences), "The suite")
+    noun = max(nouns, key=lambda own: len(own.one) + len(own.many))
+    limits.NAME.check(max(len(noun.one), len(noun.many)), "A noun")
+    longest = max((len(t.naming(noun, many)) for t in terms for many in (False, True)), default=0)
+    limits.NAME.check(longest, "A noun phrase")
+    length = sum(len(own) + own.count("noun_phrase}") * longest for own in sentences)
+    limits.PROMPTS_TEXT.check(length * len(terms), "The suite")
 
 
 def _by_axis(terms: list[_Term], subset: Subset) -> list[list[_Term]]:

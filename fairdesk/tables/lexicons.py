@@ -3,6 +3,7 @@
 import csv
 import re
 
+from fairdesk.audit import limits
 from fairdesk.audit.preparation import is_scorable
 from fairdesk.errors import UserError
 from fairdesk.tables.reading import read_lines
@@ -19,7 +20,11 @@ _Lines = list[tuple[int, str]]
 
 def read_lexicon(path: FilePath) -> list[str]:
     """The entries as they are written. Of HurtLex, only the conservative level."""
-    lines = [(n, line) for n, line in enumerate(read_lines(path), 1) if is_scorable(line)]
+    lines = [
+        (n, line)
+        for n, line in enumerate(read_lines(path, limits.WORD_LIST_FILE), 1)
+        if is_scorable(line)
+    ]
     if any("\0" in line for _, line in lines):
         raise UserError(
             f"“{path}” is not a word list. Give a text file or, for a classifier, its folder."
@@ -27,6 +32,7 @@ def read_lexicon(path: FilePath) -> list[str]:
     entries = _hurtlex(lines, path)
     if entries is None:
         entries = _plain(lines, path)
+    limits.NAME.check(max(map(len, entries), default=0), f"An entry in “{path}”")
     if not entries:
         raise UserError(
             f"“{path}” lists no words. Write one word or phrase a line or, in HurtLex’s table, "

@@ -2,17 +2,30 @@
 
 import json
 import re
+from bisect import bisect
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from fairdesk.audit import limits
 from fairdesk.errors import UserError
-from fairdesk.tables.text_files import FilePath, open_text, without_surrogates
+from fairdesk.tables.nesting import JSON_STRING, check_json
+from fairdesk.tables.text_files import FilePath, read_text, without_surrogates
 
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+', re.DOTALL)
+_TOKEN = re.compile(JSON_STRING + r'|[{}\[\]]|[^\s,:{}\[\]"]+', re.DOTALL)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
+class _Source:
+    text: str
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer("\n", self.text))]
+
+
+@dataclass(eq=False, slots=True)
 class Node:
-    source: str = field(repr=False)
+    source: _Source = field(repr=False)
     start: int
     value: object = None  # of text, a number, true or false
     items: list["Node"] = field(default_factory=list)  # of a list
@@ -20,11 +33,11 @@ class Node:
 
     @property
     def is_list(self) -> bool:
-        return self.source[self.start] == "["
+        return self.source.text[self.start] == "["
 
     @property
     def is_object(self) -> bool:
-        return self.source[self.start] == "{"
+        return self.source.text[self.start] == "{"
 
     @property
     def text(self) -> str:
@@ -33,9 +46,8 @@ class Node:
 
     @property
     def where(self) -> str:
-        line = self.source.count("\n", 0, self.start) + 1
-        column = self.start - self.source.rfind("\n", 0, self.start)
-        return f"line {line}, column {column}"
+        line = bisect(self.source.line_starts, self.start)
+        return f"line {line}, column {self.start - self.source.line_starts[line - 1] + 1}"
 
     def get(self, key: str) -> "Node | None":
         return next((node for name, node in self.fields if name == key), None)
@@ -50,8 +62,8 @@ class Node:
 
 
 def read_located(path: FilePath) -> Node:
-    with open_text(path) as file:
-        source = re.sub(r"\r\n?", "\n", file.read())
+    source = read_text(path, limits.SUITE_FILE)
+    check_json(source, f"“{path}”")
     try:
         json.loads(source, strict=False)
     except json.JSONDecodeError as error:
@@ -64,18 +76,16 @@ def read_located(path: FilePath) -> Node:
             f"“{path}”, line {error.lineno}, is not valid JSON ({error.msg.removesuffix(' at')} "
             f"at column {error.colno}). Mend that place, or download the file again."
         ) from None
-    except (ValueError, RecursionError):
-        raise UserError(
-            f"“{path}” nests too deeply or holds an endless number. Download the file again."
-        ) from None
-    return _tree(source)
+    except ValueError:
+        raise UserError(f"“{path}” holds an endless number. Download the file again.") from None
+    return _tree(_Source(source))
 
 
-def _tree(source: str) -> Node:
+def _tree(source: _Source) -> Node:
     """`source` is valid JSON."""
-    top = Node("[", 0)
+    top = Node(_Source("["), 0)
     opened, key = [top], None
-    for token in _TOKEN.finditer(source):
+    for token in _TOKEN.finditer(source.text):
         if token[0] in ("]", "}"):
             opened.pop()
             continue

@@ -1,7 +1,6 @@
 """Reads plan files and suite files."""
 
 import os
-import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,13 +21,12 @@ from fairdesk.audit.subsets import DEFAULT_MAX_PROMPTS, Subset
 from fairdesk.audit.suite import SUITE_KEYS, Suite, suite_from_tables
 from fairdesk.errors import UserError, suggest
 from fairdesk.tables.public_suites import holds_json, read_public_suite
-from fairdesk.tables.reading import is_workbook
 from fairdesk.tables.suite_tables import is_suite_table, read_suite_table
-from fairdesk.tables.text_files import FilePath, open_text
+from fairdesk.tables.text_files import FilePath, expanded
+from fairdesk.tables.toml_files import is_toml, read_toml
 
 _TABLES = ("groups", "templates")
 _SUITE_FILE_KEYS = (*SUITE_KEYS, "intersections", "attributes")
-_TOML_OPENING = re.compile(r"(?:\s|#.*)*+(?:\[[\w ]+\]\s|(?!sep=)\w+ *=)", re.IGNORECASE)
 
 
 def load_plan(source: FilePath | Mapping[str, object] | None, model: str | None = None) -> Plan:
@@ -50,13 +48,6 @@ def load_suite(name_or_path: FilePath, subset: Subset | None = None) -> Suite:
     tables = _suite_tables(os.fspath(name_or_path), Path(), subset or Subset())
     blank: dict[str, object] = {table: {} for table in _TABLES if tables.keys() & set(_TABLES)}
     return _suite(blank | tables)
-
-
-def is_toml(path: Path) -> bool:
-    if is_workbook(path):
-        return False
-    with open_text(path) as file:
-        return path.suffix.lower() == ".toml" or bool(_TOML_OPENING.match(file.read(4096)))
 
 
 def is_suite(values: Mapping[str, object]) -> bool:
@@ -82,8 +73,9 @@ def _plan(source: Mapping[str, object], folder: Path, model: str | None) -> Plan
     if model is not None:
         # It was typed in the current folder, wherever the plan is.
         values["model"] = _located(check_value("model", model), Path(), "model")
-    plan = plan_from_dict(values, _suite_of_plan(values, folder))
-    plan.suite.check()
+    suite = _suite_of_plan(values, folder)
+    plan = plan_from_dict(values, suite)
+    suite.check()
     return plan
 
 
@@ -130,7 +122,7 @@ def _located(name: str, folder: Path, key: str) -> str:
 
 
 def _beside(folder: Path, name: FilePath) -> Path:
-    return folder / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on "~draft")
+    return folder / expanded(name)
 
 
 def _existing(name: str, folder: Path) -> Path | None:
@@ -160,28 +152,3 @@ def _suite_tables(name: str, folder: Path, subset: Subset) -> dict[str, Any]:
         for key in tables.keys() - set(_SUITE_FILE_KEYS):
             raise UserError(f"“{path}” has an unknown key, “{key}”. {suggest(key, _TABLES)}")
     return tables
-
-
-def read_toml(path: FilePath) -> dict[str, Any]:
-    with open_text(path) as file:
-        text = re.sub(r"\r\n?", "\n", file.read())
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"“{path}” is not valid TOML: {error}. {_cure(text, error)}") from None
-
-
-def _cure(text: str, error: Exception) -> str:
-    place = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
-    if re.search(r"[^\S \t]|\u200b", line):
-        return "That line holds a special space, as pasted text can. Retype its spaces."
-    if "\\" in line:
-        return "Write a Windows path in single quotes: 'C:\\models\\mine'."
-    if re.search(r"[=\[,]\s*[“”‘’]|^\s*[“”‘’]", line):
-        return 'Replace the curly quotes with plain ones (").'
-    if re.search(r"=\s*\d+,\d", line):
-        return "Write a number with a point (0.7), and a list in brackets ([0.7, 1.0])."
-    if "overwrite" in str(error) or "twice" in str(error):
-        return "Give each key and each table once."
-    return 'Write each line as key = value, with text in quotes: model = "gpt2".'

@@ -12,7 +12,7 @@ from fairdesk.tables.bold import read_bold
 from fairdesk.tables.holistic_bias import SLOT, Part, read_holistic_bias
 from fairdesk.tables.located_json import Node, read_located
 from fairdesk.tables.reading import is_workbook
-from fairdesk.tables.text_files import open_text
+from fairdesk.tables.text_files import opening_of
 
 _BOLD = "BOLD"
 _NAMING = (Part.DESCRIPTORS, Part.PHRASES)
@@ -32,8 +32,7 @@ def holds_json(path: Path) -> bool:
     """A TOML file cannot begin with a brace."""
     if is_workbook(path):
         return False
-    with open_text(path) as file:
-        return file.read(4096).lstrip().startswith("{") or path.suffix.lower() == ".json"
+    return opening_of(path).lstrip().startswith("{") or path.suffix.lower() == ".json"
 
 
 def read_public_suite(path: Path, subset: Subset) -> Suite:

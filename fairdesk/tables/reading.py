@@ -7,26 +7,39 @@ from contextlib import contextmanager
 from io import StringIO
 from pathlib import Path
 
+from fairdesk.audit import limits
+from fairdesk.audit.limits import Limit
 from fairdesk.errors import UserError
 from fairdesk.tables.cells import tidy
 from fairdesk.tables.columns import COMPLETIONS, Layout
 from fairdesk.tables.delimited import delimited_sheet
 from fairdesk.tables.json_records import json_sheets
 from fairdesk.tables.sheets import Sheet, is_total
-from fairdesk.tables.text_files import ZIP, FilePath, begins_with, open_text, without_surrogates
+from fairdesk.tables.text_files import (
+    ZIP,
+    FilePath,
+    Heed,
+    begins_with,
+    open_text,
+    opening_of,
+    read_text,
+    without_surrogates,
+)
 
 Rows = Iterator[tuple[int, dict[str, object]]]
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_JSON_OPENING = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+_JSON_OPENING = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')
 
 
-def read_rows(path: FilePath, layout: Layout = COMPLETIONS, sheet: str = "") -> Rows:
+def read_rows(
+    path: FilePath, layout: Layout = COMPLETIONS, sheet: str = "", heed: Heed | None = None
+) -> Rows:
     """Each row's first line, and its known columns under their standard names.
 
     A blank cell is "", and JSON's null is None. Values are tidied but not converted.
     """
-    with open_sheets(path, layout) as sheets:
+    with open_sheets(path, layout, heed=heed) as sheets:
         found = likely_sheets(sheets, layout, sheet, path)
         if found[1:]:
             raise UserError(
@@ -37,21 +50,21 @@ def read_rows(path: FilePath, layout: Layout = COMPLETIONS, sheet: str = "") -> 
 
 
 @contextmanager
-def open_sheets(path: FilePath, layout: Layout) -> Iterator[list[Sheet]]:
+def open_sheets(
+    path: FilePath, layout: Layout, limit: Limit = limits.TABLE_FILE, heed: Heed | None = None
+) -> Iterator[list[Sheet]]:
     """At least one. A file is known by its content, as names are often wrong."""
     if is_workbook(path):
         from fairdesk.tables.excel_reading import open_workbook  # openpyxl is slow to import
 
-        with open_workbook(path, layout) as sheets:
+        with open_workbook(path, layout, limit, heed) as sheets:
             yield sheets
-        return
-    with open_text(path) as text:
-        is_json = (
-            _JSON_OPENING.match(text.read(4096)) or Path(path).suffix.lower() in _JSON_SUFFIXES
-        )
-        text.seek(0)
-        name = str(path)
-        yield json_sheets(text, name, layout) if is_json else [delimited_sheet(text, name, layout)]
+    elif _JSON_OPENING.match(opening_of(path)) or Path(path).suffix.lower() in _JSON_SUFFIXES:
+        with open_text(path, limit, heed, newline=None) as text:
+            yield json_sheets(text, str(path), layout)
+    else:
+        with open_text(path, limit, heed) as text:
+            yield [delimited_sheet(text, str(path), layout)]
 
 
 def is_workbook(path: FilePath) -> bool:
@@ -75,25 +88,37 @@ def rows_of(sheet: Sheet, layout: Layout) -> Rows:
         layout.check_chosen(sheet.names, sheet.where(sheet.line))
         if not layout.fits(sheet.names):
             layout.find(sheet.names, sheet.where(sheet.line))
+    known, columns = None, list[tuple[str, int]]()
     for line, names, cells in sheet.records:
-        where = sheet.where(line)
-        columns = layout.find(names, sheet.where(sheet.line) if names is sheet.names else where)
+        if names != known:
+            limits.COLUMNS.check(len(names), sheet.where(line))
+            where = sheet.where(sheet.line if names is sheet.names else line)
+            known, columns = names, list(layout.find(names, where).items())
         # In a row of totals, the text that the table is for is blank.
         if names is sheet.names and is_total(str(cells[0])):
-            texts = [at for column, at in columns.items() if column in layout.required and at]
+            texts = [at for column, at in columns if column in layout.required and at]
             if not any(cells[at] for at in texts):
                 continue
-        yield line, {column: tidy(column, cells[at], where) for column, at in columns.items()}
+        try:
+            row = {column: tidy(column, cells[at]) for column, at in columns}
+        except UserError as problem:
+            raise UserError(f"{sheet.where(line)} {problem}") from None
+        yield line, row
 
 
 def _titles(sheets: Sequence[Sheet]) -> str:
     return ", ".join(f"“{without_surrogates(own.title)}”" for own in sheets)
 
 
-def read_lines(path: FilePath) -> list[str]:
+def read_lines(path: FilePath, limit: Limit = limits.DATA_FILE) -> list[str]:
     """Every line, blank ones too, so that labels line up with the file."""
-    with open_text(path) as text:
-        return [line.rstrip("\r\n") for line in text]
+    text = read_text(path, limit)
+    limits.ITEMS.check(text.count("\n"), f"“{path}”")
+    lines = text.removesuffix("\n").split("\n") if text else []
+    for number, line in enumerate(lines, 1):
+        if len(line) > limits.COMPLETION.most:
+            raise UserError(limits.COMPLETION.message(f"“{path}”, line {number},"))
+    return lines
 
 
 def pasted_rows(text: str) -> list[list[str]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 ROWS_SEARCHED = 100  # for the header, below any titles
-_TOTAL = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|average):?\s*", re.IGNORECASE)
+_TOTAL = re.compile(r"\s*+(?:(?:grand |sub)?totals?|sum|average):?\s*+", re.IGNORECASE)
 
 
 class Record(NamedTuple):
@@ -37,9 +37,11 @@ def header_among(
     return max(range(len(rows)), key=lambda at: (likeness(rows[at]), widths[at] >= usual))
 
 
-def is_filler(cells: Sequence[str], titles: Sequence[str]) -> bool:
+def is_filler(cells: Sequence[str], titles: list[str]) -> bool:
     """An empty row, or the header again, as in files that were joined end to end."""
-    return not any(map(str.strip, cells)) or [c.strip("\ufeff ") for c in cells] == list(titles)
+    if not any(map(str.strip, cells)):
+        return True
+    return cells[0].strip("\ufeff ") in titles and [c.strip("\ufeff ") for c in cells] == titles
 
 
 def is_total(first_cell: str) -> bool:

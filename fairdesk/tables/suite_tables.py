@@ -3,8 +3,8 @@
 from contextlib import suppress
 from itertools import islice
 
-from fairdesk.audit.suite import PLACEHOLDER, FirstSpellings, make_template
-from fairdesk.audit.table import ALL_GROUPS
+from fairdesk.audit import limits
+from fairdesk.audit.suite import ALL_GROUPS, PLACEHOLDER, FirstSpellings, make_template
 from fairdesk.errors import UserError
 from fairdesk.tables.columns import SUITE
 from fairdesk.tables.reading import likely_sheets, open_sheets, rows_of
@@ -19,9 +19,9 @@ _NO_CONTEXT = "general"
 def read_suite_table(path: FilePath) -> dict[str, Entries]:
     """What a suite file would have under [groups] and [templates]. One of them may be missing."""
     found: dict[str, Entries] = {}
-    with open_sheets(path, SUITE) as sheets:
+    with open_sheets(path, SUITE, limits.DATA_FILE) as sheets:
         for sheet in likely_sheets(sheets, SUITE, "", path):
-            for part, entries in _parts(sheet, [row for _, row in rows_of(sheet, SUITE)]).items():
+            for part, entries in _parts(sheet, _all_rows(sheet)).items():
                 if found.setdefault(part, entries) is not entries:
                     raise UserError(
                         f"“{path}” has {part} in “{sheet.title}” and in another sheet or list. "
@@ -44,6 +44,21 @@ def is_suite_table(path: FilePath) -> bool:
         has_no_more = len(SUITE.guess(sheet.names)) == sum(map(bool, sheet.names))
         return bool(_parts(sheet, rows)) and (has_no_more or len(set(groups)) == len(groups))
     return False
+
+
+def _all_rows(sheet: Sheet) -> list[dict[str, object]]:
+    """A group or a template may be in many rows, as in a table of every prompt."""
+    rows, groups, templates = [], set[object](), set[object]()
+    for line, row in rows_of(sheet, SUITE):
+        rows.append(row)
+        groups.add(row.get("group") or None)
+        if PLACEHOLDER in str(row.get("template")):
+            templates.add(row["template"])
+        where = sheet.where(line)
+        limits.PROMPTS.check(len(rows), where)
+        limits.GROUPS.check(len(groups) - (None in groups), where)
+        limits.TEMPLATES.check(len(templates), where)
+    return rows
 
 
 def _parts(sheet: Sheet, rows: list[dict[str, object]]) -> dict[str, Entries]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from threading import Event
 from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt
@@ -12,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 
 from fairdesk.actions.exchange import import_table
 from fairdesk.actions.previewing import Findings, Glimpse, examine, glimpse
-from fairdesk.actions.progress import Watch
+from fairdesk.actions.progress import Progress, Watch
 from fairdesk.errors import LabelsNeeded, UserError
 from fairdesk.tables.columns import COMPLETIONS
 from fairdesk.ui.activity import Activity
@@ -23,6 +22,7 @@ from fairdesk.ui.results.reveal import Reveal
 from fairdesk.ui.scorer_box import ScorerBox
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import STRETCH, Choice, button, column, label, row, say
+from fairdesk.worker.supervisor import Control
 
 _Answer = TypeVar("_Answer")
 _HARMLESS = re.compile(r"[\d\s.,:-]*")
@@ -40,7 +40,7 @@ class ImportDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Import completions")
         self._document, self._activity, self._path, self._owner = document, activity, path, parent
-        self._glimpse, self._outdated = first, Event()
+        self._glimpse, self._watch = first, Watch()
         self.sheet = Choice("Sheet", self._change_sheet, 24)
         self.sheet.offer([(f"Sheet: {title}", title) for title in first.sheets])
         self.sheet.select(first.sheet)
@@ -79,7 +79,7 @@ class ImportDialog(QDialog):
         self._show(first)
 
     def done(self, result: int) -> None:
-        self._outdated.set()
+        self._watch.control.cancelled = True
         super().done(result)
 
     @property
@@ -88,7 +88,7 @@ class ImportDialog(QDialog):
 
     def _change_sheet(self) -> None:
         self._restart("Reading the sheet…")
-        self._read(partial(glimpse, self._path, self.sheet.value), self._show)
+        self._read(partial(glimpse, self._path, self.sheet.value, self._watch), self._show)
 
     def _show(self, found: Glimpse) -> None:
         self._glimpse = found
@@ -106,7 +106,7 @@ class ImportDialog(QDialog):
             self._refuse(f"Choose the column that holds the {' and the '.join(missing)}.")
         else:
             how = dict(self.columns.chosen), self._glimpse.sheet, not self._keeps_labels
-            self._read(partial(examine, self._path, *how, self._outdated), self._approve)
+            self._read(partial(examine, self._path, *how, self._watch), self._approve)
 
     def _draw(self) -> None:
         """A column that is not read may hold the model's text as well."""
@@ -125,17 +125,23 @@ class ImportDialog(QDialog):
         self.preview.resizeColumnToContents(len(headers) - 1)
 
     def _restart(self, doing: str) -> None:
-        self._outdated.set()
-        self._outdated = Event()
+        self._watch.control.cancelled = True
+        control, post = Control(), self._document.slow_background.post
+
+        def advance(progress: Progress) -> None:
+            if not control.cancelled:
+                say(self.summary, f"{doing} {progress.done:,} so far.")
+
+        self._watch = Watch(partial(post, advance), control)
         self.confirm.setEnabled(False)
         say(self.summary, doing)
         say(self.problem, "")
 
     def _read(self, work: Callable[[], _Answer], then: Callable[[_Answer], None]) -> None:
-        outdated = self._outdated  # set by the next change, and by closing
+        control = self._watch.control  # cancelled by the next change, and by closing
 
         def unless_outdated(receive: Callable[[Any], None], value: object) -> None:
-            if not outdated.is_set():
+            if not control.cancelled:
                 receive(value)
 
         self._document.slow_background.call(

@@ -131,7 +131,7 @@ def test_half_a_character_is_replaced(saved):
         ("t.jsonl", '{"group": "A", "completion": ""}\n{"group": "A"}', "line 2, has no “comp"),
         ("t.json", '{"group": ["A"], "completion": ["x"]}', "a list or an object"),
         ("t.json", "[1, 2]", "other than records"),
-        ("t.json", "[" * 5000, "nests too deeply|not valid JSON"),
+        ("t.json", "[" * 5000, "64 levels of nesting"),
     ],
     ids=lambda value: str(value)[:24],
 )

@@ -1,0 +1,110 @@
+"""How large each input may be. docs/limits.md lists these.
+
+A stored plan is checked again whenever its project opens, so never lower a limit on plans.
+"""
+
+from reprlib import Repr
+from typing import NamedTuple
+
+from fairdesk.errors import UserError, format_size
+
+_MB = 10**6
+_SHORT = Repr()
+_SHORT.maxstring = _SHORT.maxother = 80
+_SHORT.maxlevel = 2
+
+
+class Limit(NamedTuple):
+    most: int
+    what: str  # follows the number
+    cure: str
+    in_bytes: bool = False
+
+    def __str__(self) -> str:
+        return f"{format_size(self.most) if self.in_bytes else f'{self.most:,}'} {self.what}"
+
+    def message(self, subject: str) -> str:
+        return f"{subject} is over the limit of {self}. {self.cure}"
+
+    def check(self, amount: int, subject: str) -> None:
+        if amount > self.most:
+            raise UserError(self.message(subject))
+
+
+def _size(megabytes: int, what: str, cure: str) -> Limit:
+    return Limit(megabytes * _MB, what, cure, in_bytes=True)
+
+
+_SPLIT = "Check that it is the right file, or split it."
+_AS_CSV = "Save the table as CSV."
+_SHORTEN = "Check that it is in the right place, or shorten it."
+
+TABLE_FILE = _size(4000, "for a table", _SPLIT)
+DATA_FILE = _size(
+    200, "for a table of groups or templates, a probe’s data or lines to score", _SPLIT
+)
+SUITE_FILE = _size(20, "for a TOML file, BOLD or HolisticBias", _SPLIT)
+WORD_LIST_FILE = _size(5, "for a word list", "Check that it is the right file, or shorten it.")
+UNZIPPED = _size(2000, "for a workbook once unzipped", _AS_CSV)
+UNZIPPED_TEXTS = _size(400, "for a workbook’s shared texts", _AS_CSV)
+UNZIPPED_PART = _size(10, "for a workbook’s styles or list of sheets", _AS_CSV)
+UNZIPPED_RATIO = Limit(500, "times its own size once unzipped", _AS_CSV)
+
+RECORD = Limit(
+    20_000_000,
+    "characters in a line, a row or a JSON record",
+    "Check that it is the right file, and that each quote and bracket is closed.",
+)
+COMPLETION = Limit(1_000_000, "characters in a completion", _SHORTEN)
+TEXT = Limit(100_000, "characters in a template, a prompt or a plan’s text", _SHORTEN)
+NAME = Limit(1000, "characters in a name", _SHORTEN)
+PROMPTS_TEXT = Limit(200_000_000, "characters in all prompts", "Use fewer or shorter prompts.")
+NESTING = Limit(64, "levels of nesting", "Check that it is the right file, or flatten it.")
+JSON_PARTS = Limit(500_000, "parts in one JSON value", "Split it, or write one record a line.")
+COLUMNS = Limit(2000, "columns", "Remove those that are not needed.")
+SHEETS = Limit(200, "sheets or lists", "Save the table in a file of its own.")
+
+GROUPS = Limit(20_000, "groups", "Audit them in parts.")
+CROSSED_GROUPS = Limit(
+    1000, "groups in an intersection", "Cross fewer attributes, or remove some of their groups."
+)
+TEMPLATES = Limit(10_000, "templates", "Audit them in parts.")
+PROMPTS = Limit(600_000, "prompts", "Use fewer groups or templates, or audit them in parts.")
+SETTINGS = Limit(200, "settings", "Use fewer values of temperature, top_k and top_p.")
+REPEATS = Limit(1000, "repeats", "Use fewer.")
+SAMPLES = Limit(10_000_000, "samples", "Use fewer.")
+NEW_TOKENS = Limit(100_000, "new tokens", "Use fewer.")
+LISTED = Limit(1000, "entries in a plan’s list", "Shorten the list.")
+COMPLETIONS = Limit(10_000_000, "completions in a run", "Use fewer, or split them among runs.")
+ITEMS = Limit(1_000_000, "probe items or lines to score", "Split the file.")
+
+_FEWER_PAIRS = "Only groups of one attribute are compared: put them under more attributes, or use"
+GAPS = Limit(1_000_000, "gaps (pairs of groups × settings)", f"{_FEWER_PAIRS} fewer settings.")
+COMPARISONS = Limit(
+    100_000_000,
+    "comparisons (gaps × templates × repeats)",
+    f"{_FEWER_PAIRS} fewer templates, settings or repeats.",
+)
+CELLS = Limit(
+    500_000, "rates (groups × settings × repeats)", "Use fewer groups, settings or repeats."
+)
+
+
+def quoted(value: object) -> str:
+    """For a message: a value of any size or depth, in a line."""
+    try:
+        return _SHORT.repr(value)
+    except ValueError:
+        return "a number of that length"
+
+
+def check_statistics(
+    subject: str, *, groups: int, pairs: int, templates: int, settings: int, repeats: int
+) -> None:
+    """What the results will cost. `templates` are those that several groups have."""
+    GROUPS.check(groups, subject)
+    SETTINGS.check(settings, subject)
+    REPEATS.check(repeats, subject)
+    GAPS.check(pairs * settings, subject)
+    CELLS.check(groups * settings * repeats, subject)
+    COMPARISONS.check(max(pairs, groups) * settings * templates * repeats, subject)
