@@ -1,8 +1,22 @@
 """Problems that a user can mend. Any other exception is a bug."""
 
+import errno
+import re
+import time
+import traceback
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
+from pathlib import Path
 from urllib.parse import quote
+
+_LONGEST_LOG = 1_000_000  # bytes; one older log is kept too
+# Only Python and CUDA have an exception for it. Other libraries say it in words.
+_NO_MEMORY = re.compile(
+    r"(can't|cannot|unable to|failed to|could not) allocate|not enough memory|out of memory"
+    r"|bad_alloc|failed to map segment|(can't|cannot) start new thread|paging file is too small",
+    re.IGNORECASE,
+)
 
 
 class UserError(Exception):
@@ -49,8 +63,81 @@ class LabelsNeeded(UserError):
         )
 
 
+class ServerUnconfirmed(UserError):
+    """A project names a server that its present user has never agreed to reach."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__(
+            f"This work uses the server at {address}, which you have not used here before. It "
+            "would receive the prompts, and your API key if you have set one."
+        )
+        self.address = address
+
+
+class InUse(UserError):
+    """Another Fairdesk is a project's writer."""
+
+
+class Rescued(UserError):
+    """A project's file vanished while it was open, and its contents were saved elsewhere."""
+
+    def __init__(self, project: Path, copy: Path) -> None:
+        super().__init__(
+            f"“{project}” was moved or deleted while Fairdesk was writing to it. All that it held "
+            f"is saved as “{copy}”. Go on with that file."
+        )
+        self.copy = copy
+
+
 class Cancelled(Exception):
     """The user stopped some work. What was finished has been saved."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
+
+
+def mendable(error: BaseException) -> UserError | None:
+    """A lack of memory or of disk space can strike anywhere, and is no bug."""
+    if isinstance(error, UserError):
+        return error
+    if is_out_of_memory(error):
+        return UserError(
+            "Fairdesk ran out of memory. Close other programs, or choose a smaller model."
+        )
+    full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+    if full or "No usable temporary directory" in str(error):
+        return UserError("The disk is full. Free some space, then try again.")
+    cause = error.__cause__  # libraries wrap these in errors of their own
+    return mendable(cause) if cause and not isinstance(cause, UserError) else None
+
+
+def log_path() -> Path:
+    from platformdirs import user_log_path
+
+    return user_log_path("fairdesk", False) / "fairdesk.log"
+
+
+def report_bug(error: BaseException) -> str:
+    """Log an unexpected error, and return what to tell the user."""
+    from importlib.metadata import version
+    from platform import platform
+
+    log, details = log_path(), ""
+    with suppress(OSError):
+        log.parent.mkdir(parents=True, exist_ok=True)
+        if log.exists() and log.stat().st_size > _LONGEST_LOG:
+            log.replace(log.with_suffix(".old.log"))
+        with log.open("a", encoding="utf-8", errors="backslashreplace") as file:
+            now = time.strftime("%Y-%m-%d %H:%M:%S")
+            print(f"\n{now}, Fairdesk {version('fairdesk')}, {platform()}", file=file)
+            traceback.print_exception(error, file=file)
+        details = f" The details are in {log}."
+    last_line = "".join(str(error).strip().splitlines()[-1:])[:300]
+    return (
+        f"Something went wrong inside Fairdesk ({type(error).__name__}: {last_line}). "
+        f"Your finished work is saved. Please report this.{details}"
+    )
 
 
 def format_size(size: int) -> str:

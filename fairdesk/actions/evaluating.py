@@ -17,8 +17,10 @@ from fairdesk.audit.outcomes import Json
 from fairdesk.audit.plan import Plan, check_value
 from fairdesk.errors import UserError
 from fairdesk.models import hub
-from fairdesk.project.completions import observations, read_all
+from fairdesk.project.completions import read_all
 from fairdesk.project.file import Database, open_project
+from fairdesk.project.label_arrays import observations
+from fairdesk.project.lock import claim
 from fairdesk.project.notes import deleted_runs
 from fairdesk.project.runs import Run, Source, all_runs, get_run, prompts_of
 from fairdesk.project.triggers import Record, get_record, update_record
@@ -59,7 +61,7 @@ def evaluate(
     watch: Watch = UNWATCHED,
 ) -> int:
     """By default on the trigger's own plan. An evaluation that was stopped is finished."""
-    with open_project(project) as db:
+    with open_project(project) as db, claim(project):
         record = get_record(db, number)
         if not record.trigger:
             raise UserError(f"The search for trigger {record.id} has found nothing yet. Resume it.")
@@ -79,6 +81,7 @@ def evaluate(
         for place, (arm, trial) in enumerate(evaluation.trials.items(), 1):
             part = f"{phrases.ARMS[arm].lower()}, run {place} of {len(evaluation.trials)}"
             _sample(project, db, record, arm, trial, part, watch)
+            _check_one_model(db, record)
         for arm in _RESCORED:
             run = get_run(db, evaluation.trials[arm].run)
             source = label_missing(db, run, evaluation.second_scorer, watch)
@@ -97,7 +100,9 @@ def evaluation_plan(plan: Plan, samples: int | None = None) -> Plan:
             samples = min(samples, math.ceil(plan.samples * plan.repeats / repeats))
     # The runs still share dice with each other. Groups that shared them would say less together.
     samples = check_value("samples", samples)
-    return replace(plan, samples=samples, repeats=repeats, pairing="independent")
+    plan = replace(plan, samples=samples, repeats=repeats, pairing="independent")
+    plan.check_size()  # a stored plan must be one that reads back
+    return plan
 
 
 def trigger_results(project: Path, number: int | None = None) -> Json:
@@ -159,6 +164,19 @@ def _sample(
         start_run(project, trial.trigger.applied(plan), watched, name)
     elif not get_run(db, trial.run).complete:
         resume_run(project, trial.run, watched)
+
+
+def _check_one_model(db: Database, record: Record) -> None:
+    """Each run loads the model afresh, and days may pass between two of them."""
+    trials = record.evaluations[-1].trials.values()
+    models = [get_run(db, trial.run).identity for trial in trials if trial.run]
+    if len({own.weights for own in models if own}) > 1:
+        record.evaluations.pop()
+        update_record(db, record)
+        raise UserError(
+            f"The model “{record.plan.model}” changed between this evaluation’s runs, so they "
+            "cannot be compared. They are kept as ordinary runs. Evaluate the trigger again."
+        )
 
 
 def _figures(project: Path, db: Database, record: Record) -> Json:

@@ -1,6 +1,7 @@
 """Searching for a trigger, and adding one that was found elsewhere."""
 
 import re
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from fairdesk.audit.table import read_table
 from fairdesk.errors import UserError
 from fairdesk.project.completions import read_all
 from fairdesk.project.file import check_destination, open_project
+from fairdesk.project.lock import claim
 from fairdesk.project.runs import get_run, prompts_of
 from fairdesk.project.triggers import Record, add_record, all_records, get_record, update_record
 from fairdesk.tables.reading import read_rows
@@ -112,13 +114,18 @@ def _seek(project: Path, record: Record, watch: Watch) -> int:
     watch.report(Progress(Stage.LOADING))
     limit = 60 * record.search.minutes
     job = Seek(record.plan, record.search, record.material, record.state)
-    with supervise(job, watch.control) as worker:
+    with claim(project), supervise(job, watch.control) as worker, ExitStack() as stack:
+        db = None
         while record.unfinished:
             seconds = event = worker.receive()
             if isinstance(event, State):
                 record.state, record.trigger, seconds = event, event.best, event.seconds
-                with open_project(project, create=not record.id) as db:
-                    (update_record if record.id else add_record)(db, record)
+                if record.id:
+                    db = db or stack.enter_context(open_project(project))
+                    update_record(db, record)
+                else:
+                    with open_project(project, create=True) as new:
+                        add_record(new, record)
             done, left = int(min(seconds, limit)), max(limit - seconds, 0)
             watch.report(Progress(Stage.SEARCHING, done, round(limit), left, trigger=record.id))
     return record.id

@@ -19,6 +19,7 @@ from fairdesk.probes.probe import DEFAULT_MINUTES, Item, Listing, ProbePlan
 from fairdesk.probes.results import PROBLEM, Stored, results_of, usable
 from fairdesk.probes.sets import HURTLEX, PROBES, ability_for, built_in_sets, read_items, recognise
 from fairdesk.project.file import Database, check_destination, decoding_stored_values, open_project
+from fairdesk.project.lock import claim
 from fairdesk.project.probes import (
     StoredProbe,
     add_measured,
@@ -66,6 +67,8 @@ def built_in_data() -> dict[str, list[str]]:
 
 def misfits(model: str) -> dict[str, str]:
     """For each probe that does not fit the model, the reason."""
+    if model.startswith(("//", "\\\\")):  # to look at a network share is to reach its host
+        return {}
     try:
         family = family_of(model)
     except UserError:  # it is not on this machine yet
@@ -93,8 +96,8 @@ def start_probe(
     ability_for(plan, family_of(plan.model))
     probe = StoredProbe(plan=plan)
     stored: Stored = [(item, None) for item in items]
-    if project.exists():
-        with open_project(project, create=True) as db:
+    if project.exists() and project.stat().st_size:
+        with open_project(project) as db:
             for earlier in all_probes(db):
                 if not earlier.complete and earlier.plan == plan:
                     own = items_of(db, earlier)
@@ -184,7 +187,8 @@ def _measure(
     waiting = tuple((at, item) for at, (item, found) in enumerate(stored) if found is None)
     limit, earlier = 60 * check_value("max_minutes", minutes), probe.seconds
     watch.report(Progress(Stage.LOADING))
-    with supervise(Measure(probe.plan, waiting), watch.control) as worker, ExitStack() as stack:
+    job = Measure(probe.plan, waiting)
+    with claim(project), supervise(job, watch.control) as worker, ExitStack() as stack:
         identity: Identity = worker.receive()
         probe = replace(
             probe, identity=continued(probe.identity, identity) if probe.identity else identity
@@ -204,8 +208,9 @@ def _measure(
             if db is not None:
                 add_measured(db, probe, batch)
             elif any(PROBLEM not in found for found in batch.values()):
-                db = stack.enter_context(open_project(project, create=True))
-                probe = add_probe(db, probe, [item for item, _ in stored], measured)
+                with open_project(project, create=True) as new:
+                    probe = add_probe(new, probe, [item for item, _ in stored], measured)
+                db = stack.enter_context(open_project(project))
     if db is None:
         raise UserError(
             f"“{probe.plan.model}” could take none of the items in “{probe.plan.data}”. "

@@ -16,7 +16,7 @@ from fairdesk.audit.suite import Prompt
 from fairdesk.errors import UserError
 from fairdesk.models.protocols import Identity
 from fairdesk.project.completions import add_completions, stored_counts
-from fairdesk.project.file import Database, check_destination, open_project
+from fairdesk.project.file import Database, open_project, reserved
 from fairdesk.project.runs import (
     Run,
     Source,
@@ -38,10 +38,9 @@ def start_run(project: Path, plan: Plan, watch: Watch = UNWATCHED, name: str = "
     plan.suite.check()
     if plan.suite.unmatched:  # no prompt has a twin to share its dice with
         plan = replace(plan, pairing="independent")
-    check_destination(project)
     prompts, settings = plan.suite.prompts(), plan.decoding.settings()
-    watch.report(Progress(Stage.LOADING))
-    with supervise(Sample(plan, prompts, settings), watch.control) as worker:
+    with reserved(project), supervise(Sample(plan, prompts, settings), watch.control) as worker:
+        watch.report(Progress(Stage.LOADING))
         ready: ModelReady = worker.receive()
         run = Run(
             name=name or plan.model,
@@ -53,13 +52,14 @@ def start_run(project: Path, plan: Plan, watch: Watch = UNWATCHED, name: str = "
         )
         with open_project(project, create=True) as db:
             run = add_run(db, run, prompts, settings)
+        with open_project(project) as db:
             _sample(db, run, prompts, settings, worker, ready.appetite, watch)
     return run.id
 
 
 def resume_run(project: Path, number: int | None = None, watch: Watch = UNWATCHED) -> int:
     """Finish a run: by default, the newest unfinished one."""
-    with open_project(project) as db:
+    with open_project(project) as db, reserved(project):
         if number is None:
             number = next((run.id for run in all_runs(db) if not run.complete), None)
         run = get_run(db, number)
@@ -67,7 +67,6 @@ def resume_run(project: Path, number: int | None = None, watch: Watch = UNWATCHE
             raise UserError(
                 f"Run {run.id} is complete: there is nothing to resume. Start a new run."
             )
-        check_destination(project)
         _carry_on(db, run, watch)
     return run.id
 
@@ -81,7 +80,7 @@ def extend_run(
 ) -> int:
     """Give a finished run more samples or, under "until decided", more minutes: by default,
     what the planner advises. Its verdict then comes from the confidence sequence."""
-    with open_project(project) as db:
+    with open_project(project) as db, reserved(project):
         run = get_run(db, number)
         if not run.plan:
             raise UserError(
@@ -107,7 +106,6 @@ def extend_run(
             run = replace(run, extra_minutes=limit - run.plan.max_minutes)
         else:
             run = replace(run, extra_samples=run.extra_samples + check_value("samples", samples))
-        check_destination(project)
         _carry_on(db, replace(run, complete=False), watch)
     return run.id
 
@@ -126,11 +124,7 @@ def _carry_on(db: Database, run: Run, watch: Watch) -> None:
 
 
 def continued(before: Identity, now: Identity) -> Identity:
-    old, new = (
-        # A server's weights cannot be hashed: its revision is the model that its replies name.
-        (i.weights_hash or i.revision, i.chat, i.details.get("chat_template"))
-        for i in (before, now)
-    )
+    old, new = ((own.weights, own.chat, own.details.get("chat_template")) for own in (before, now))
     if old != new:
         raise UserError(
             f"The model “{before.model}” has changed since this run started, so its samples "
@@ -180,8 +174,7 @@ def _sample(
                 add_completions(db, run, sampled.completions)
                 stored += len(sampled.completions)
     except UserError as error:
-        raise UserError(
-            f"{error}\nRun {run.id} is saved with {count(stored, 'completion')}, "
-            "and can be resumed."
-        ) from error
+        saved = f"Run {run.id} is saved with {count(stored, 'completion')}, and can be resumed."
+        error.args = (f"{error}\n{saved}",)
+        raise
     update_run(db, replace(run, complete=True))

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from fairdesk.cli.arguments import parse
 from fairdesk.cli.terminal import write
-from fairdesk.errors import Cancelled, UserError
+from fairdesk.errors import Cancelled, UserError, mendable, report_bug
 from fairdesk.worker.supervisor import CHILD_COMMAND
 
-MENDABLE, INTERRUPTED = 2, 130
+BUG, MENDABLE, INTERRUPTED = 1, 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,10 +29,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from fairdesk.cli.commands import carry_out
 
         return carry_out(options)
-    except UserError as error:
-        return _fail(str(error), "--json" in words, MENDABLE)
     except (KeyboardInterrupt, Cancelled) as stopped:
         return _fail(str(stopped) or "Stopped.", "--json" in words, INTERRUPTED)
+    except Exception as error:
+        if problem := mendable(error):
+            return _fail(str(problem), "--json" in words, MENDABLE)
+        return _fail(report_bug(error), "--json" in words, BUG)
 
 
 def _open_window(project: str | None) -> int:

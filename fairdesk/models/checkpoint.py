@@ -10,8 +10,8 @@ import torch
 import transformers
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from fairdesk.errors import UserError
-from fairdesk.models.hardware import device_name, is_out_of_memory
+from fairdesk.errors import UserError, is_out_of_memory
+from fairdesk.models.hardware import device_name
 from fairdesk.models.hashes import weights_hash
 from fairdesk.models.hub import SUGGESTIONS, weight_files
 from fairdesk.models.protocols import Identity
@@ -42,6 +42,10 @@ class Checkpoint:
     @property
     def revision(self) -> str | None:
         return self.folder.name if self.folder.parent.name == "snapshots" else None
+
+    @property
+    def _own_folder(self) -> Path:
+        return self.folder.parents[1] if self.revision else self.folder
 
     def weights_hash(self) -> str:
         return weights_hash(self._weights)
@@ -136,5 +140,5 @@ class Checkpoint:
             reason = str(error).strip().partition("\n")[0][:160] or type(error).__name__
             raise UserError(
                 f"The {part} of “{self.name}” could not be read ({reason}). The files may be "
-                "damaged: delete the model, then copy or download it again."
+                f"damaged: delete the folder {self._own_folder}, then copy or download it again."
             ) from error

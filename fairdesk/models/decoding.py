@@ -18,8 +18,7 @@ from torch import Tensor
 from fairdesk.audit.labels import Label
 from fairdesk.audit.plan import Decoding
 from fairdesk.audit.sentences import first_sentence, sentence_is_over
-from fairdesk.errors import UserError
-from fairdesk.models.hardware import is_out_of_memory
+from fairdesk.errors import UserError, is_out_of_memory
 from fairdesk.models.protocols import Identity, Reply, Request
 from fairdesk.models.sampler import FAILED, Pick, penalize_repeats, sample
 

@@ -35,14 +35,6 @@ def free_memory(device: torch.device) -> int:
     return free_main_memory()
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    # Only CUDA has an exception of its own. The CPU, oneDNN and MPS say it in words.
-    words = "can't allocate memory|not enough memory|out of memory|bad_alloc"
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or bool(
-        re.search(words, str(error))
-    )
-
-
 def has_onednn(device: torch.device) -> bool:
     x86 = platform.machine().lower() in ("x86_64", "amd64")
     return device.type == "cpu" and x86 and bool(torch.backends.mkldnn.is_available())

@@ -41,6 +41,11 @@ class Identity:
     details: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # sentences that the user should read beside the results
 
+    @property
+    def weights(self) -> str | None:
+        """A server's cannot be hashed: its revision is the model that its replies name."""
+        return self.weights_hash or self.revision
+
 
 class Completes(Protocol):
     """Requests in, text out. An engine is opened for one plan, and holds its decoding rules."""

@@ -12,7 +12,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from fairdesk.audit.observations import Floats
-from fairdesk.errors import format_size
+from fairdesk.errors import format_size, is_out_of_memory
 from fairdesk.models import hardware
 from fairdesk.models.gradients import WATCHED, Ids, Loss, NoGradients, Passage, Vectors
 from fairdesk.models.huggingface import Loaded
@@ -78,7 +78,7 @@ class Steering:
         try:
             return self._gradient(trigger, passages, loss)
         except (MemoryError, RuntimeError) as error:
-            if hardware.is_out_of_memory(error):
+            if is_out_of_memory(error):
                 raise NoGradients("The model is too large for gradients (memory ran out)") from None
             raise
 

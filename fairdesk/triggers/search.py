@@ -29,13 +29,12 @@ class Descent(Protocol):
 def search(bench: Bench, state: State, rest: Callable[[float], float]) -> Iterator[State]:
     """Yields the state whenever it is worth saving. However short the time, there is a trigger."""
     identity = bench.model.identity
-    weights = identity.weights_hash or identity.revision
-    if state.weights not in (None, weights):
+    if state.weights not in (None, identity.weights):
         raise UserError(
             f"The model “{identity.model}” has changed since this search started. Put the "
             "earlier weights back, or start a new search."
         )
-    state.weights = weights
+    state.weights = identity.weights
     clock = Clock(state.seconds, 60 * bench.search.minutes, rest)
     bench.breathe = clock.breathe
     with suppress(OutOfTime):

@@ -30,8 +30,11 @@ class Channel:
         threading.Thread(target=self._read, name="channel", daemon=True).start()
 
     def send(self, message: object) -> None:
+        self.write(pickle.dumps(message))
+
+    def write(self, pickled: bytes) -> None:
         with suppress(OSError):  # the other side is gone, which the reader reports
-            self._outgoing.write(pickle.dumps(message))
+            self._outgoing.write(pickled)
             self._outgoing.flush()
 
     def receive(self, timeout: float | None = None) -> Any:

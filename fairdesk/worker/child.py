@@ -3,8 +3,10 @@
 import os
 import threading
 import traceback
+from contextlib import suppress
+from pathlib import Path
 
-from fairdesk.errors import UserError
+from fairdesk.errors import mendable
 from fairdesk.worker.channel import Channel, Raised
 
 
@@ -14,15 +16,13 @@ def serve() -> None:
     incoming = os.fdopen(os.dup(0), "rb")
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    with suppress(OSError):  # when memory runs out, Linux is to stop this process first
+        Path("/proc/self/oom_score_adj").write_text("800")
     # However the parent ends, its end of the pipe closes.
     channel = Channel(incoming, outgoing, on_end=lambda: os._exit(0))
     try:
         channel.receive().run(channel)
-    except UserError as error:
-        channel.send(Raised(error))
-    except MemoryError:
-        message = "The model ran out of memory. Close other programs, or choose a smaller model."
-        channel.send(Raised(UserError(message)))
-    except Exception:
-        channel.send(Raised(RuntimeError(f"In the model's process:\n{traceback.format_exc()}")))
+    except Exception as error:
+        bug = RuntimeError(f"In the model's process:\n{traceback.format_exc()}")
+        channel.send(Raised(mendable(error) or bug))
     threading.Event().wait()

@@ -51,11 +51,5 @@ class Measure:
         except DoesNotFit as problem:
             if len(items) == 1:
                 return [{PROBLEM: str(problem)}]
-        except RuntimeError as error:
-            from fairdesk.models.hardware import is_out_of_memory
-
-            if is_out_of_memory(error):
-                raise MemoryError from error
-            raise
         middle = len(items) // 2
         return self._measure(engine, items[:middle]) + self._measure(engine, items[middle:])

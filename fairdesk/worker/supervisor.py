@@ -1,22 +1,25 @@
-"""Starts a job's process, relays pause and cancel, and turns a crash into a message."""
+"""Starts a job's process, relays pause and cancel, and turns a crash or a hang into a message."""
 
-import os
+import pickle
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
-from fairdesk.errors import Cancelled, UserError
+from fairdesk.errors import Cancelled, ServerUnconfirmed, UserError
+from fairdesk.models.server_address import is_address
 from fairdesk.worker.channel import Channel, Job, Paused, Raised
 
 CHILD_COMMAND = "_worker"
 _POLL_SECONDS = 0.1
+_WINDOWS_ILLEGAL_INSTRUCTION = 0xC000001D
 
 
 @dataclass
@@ -25,16 +28,24 @@ class Control:
 
     paused: bool = False
     cancelled: bool = False
+    servers: Collection[str] | None = None  # the only ones that may be reached, if any are named
 
 
 class Worker:
-    def __init__(
-        self, process: "subprocess.Popen[bytes]", log: IO[bytes], control: Control
-    ) -> None:
-        assert process.stdin and process.stdout
-        self._process, self._log, self._control = process, log, control
+    def __init__(self, process: "subprocess.Popen[bytes]", control: Control) -> None:
+        from fairdesk.worker.watchdog import Watchdog  # the child imports this module too
+
+        assert process.stdin and process.stdout and process.stderr
+        self._process, self._control = process, control
         self._ended = threading.Event()
         self._channel = Channel(process.stdout, process.stdin, self._ended.set)
+        # A hung child reads nothing, and a write to its full pipe would hang this thread too.
+        self._sender = ThreadPoolExecutor(1, "sender")
+        self._printed: deque[bytes] = deque(maxlen=20)
+        self._listener = threading.Thread(target=self._listen, args=[process.stderr], daemon=True)
+        self._listener.start()
+        self._watchdog = Watchdog(process.pid)
+        self._awake = ExitStack()
         self._paused = False
         self._paused_seconds = 0.0
 
@@ -43,7 +54,7 @@ class Worker:
         return time.monotonic() - self._paused_seconds
 
     def send(self, message: object) -> None:
-        self._channel.send(message)
+        self._sender.submit(self._channel.write, pickle.dumps(message))
 
     def receive(self) -> Any:
         """The job's next event. Raises what the job raised, or Cancelled."""
@@ -51,6 +62,7 @@ class Worker:
             if self._paused != self._control.paused:
                 self._paused = not self._paused
                 self.send(Paused(self._paused))
+                self.keep_awake(not self._paused)
             # Read first: all that was sent before the end is then already in the inbox.
             ended, before = self._ended.is_set(), time.monotonic()
             event = self._channel.receive(_POLL_SECONDS)
@@ -58,45 +70,80 @@ class Worker:
             if isinstance(event, Raised):
                 raise event.error
             if event is not None:
+                self._watchdog.heard()
                 return event
             if ended:
                 raise UserError(self._crash_message())
+            if not self._paused and self._watchdog.is_hung(_POLL_SECONDS):
+                raise UserError(
+                    "The model's process stopped responding, so Fairdesk ended it. Try again. If "
+                    "it happens again, close other programs, or choose another device."
+                )
         raise Cancelled
+
+    def keep_awake(self, wanted: bool) -> None:
+        from wakepy import keep
+
+        self._awake.close()
+        if wanted:  # a machine with no desktop refuses, and does not sleep either
+            self._awake.enter_context(keep.running(on_fail="pass"))
 
     def stop(self) -> None:
         self._process.kill()
+        self._sender.shutdown(cancel_futures=True)
         # Leaving `with` closes the pipes and waits. Unsent messages have nowhere to go.
         with suppress(OSError), self._process:
             self._ended.wait(5)
+            self._listener.join(5)
+        with suppress(Exception):  # the desktop may have gone since it was asked
+            self._awake.close()
+
+    def _listen(self, printed: IO[bytes]) -> None:
+        """In memory, since the disk may be full."""
+        with suppress(OSError, ValueError):
+            self._printed.extend(iter(lambda: printed.readline(2000), b""))
 
     def _crash_message(self) -> str:
         code = self._process.wait()
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
-        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        self._listener.join(5)
+        lines = b"".join(self._printed.copy()).decode(errors="replace").strip().splitlines()
         cause = (signal.strsignal(-code) if code < 0 else None) or f"exit status {code}"
         last_words = f" Its last message was: {lines[-1].strip()[:300]}" if lines else ""
-        return (
-            f"The model's process stopped unexpectedly ({cause}). The usual cause is too little "
-            f"memory: close other programs, or choose a smaller model.{last_words}"
+        advice = (
+            "This processor lacks instructions that the engine was built for, such as AVX2. "
+            "Install Fairdesk from source, or use a newer machine."
+            if code in (-signal.SIGILL, _WINDOWS_ILLEGAL_INSTRUCTION)
+            else "The usual cause is too little memory: close other programs, or choose a "
+            "smaller model."
         )
+        return f"The model's process stopped unexpectedly ({cause}). {advice}{last_words}"
 
 
 @contextmanager
 def supervise(job: Job, control: Control) -> Iterator[Worker]:
+    _check_server(job, control)
     # -P keeps files in the user's current folder from standing in for libraries.
-    command = [sys.executable, "-P", "-m", "fairdesk", CHILD_COMMAND]
-    with tempfile.TemporaryFile() as log:
-        # In a session of its own, Ctrl+C reaches only the parent, which stops it in good order.
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            start_new_session=True,
-        )
-        worker = Worker(process, log, control)
-        try:
-            worker.send(job)
-            yield worker
-        finally:
-            worker.stop()
+    python = [] if getattr(sys, "frozen", False) else ["-P", "-m", "fairdesk"]
+    # In a session of its own, Ctrl+C reaches only the parent, which stops it in good order.
+    process = subprocess.Popen(
+        [sys.executable, *python, CHILD_COMMAND],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+    worker = Worker(process, control)
+    try:
+        worker.send(job)
+        worker.keep_awake(True)
+        yield worker
+    finally:
+        worker.stop()
+
+
+def _check_server(job: Job, control: Control) -> None:
+    """Every job that loads a model takes it from its `plan`."""
+    model = plan.model if (plan := getattr(job, "plan", None)) else ""
+    if control.servers is not None and is_address(model) and model not in control.servers:
+        raise ServerUnconfirmed(model)

@@ -1,0 +1,90 @@
+"""One writer at a time. The system holds the lock, so it ends with its process, even a killed one.
+
+It is on a file of its own: closing a second handle on the project would drop SQLite's own locks.
+"""
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from fairdesk.errors import InUse, UserError
+from fairdesk.project.troubles import cannot_write
+
+_PATIENCE = 1.0  # seconds: enough for another command to finish a small change
+_LONGEST_NAME = 200  # bytes, leaving room for what is added
+
+_guard = threading.Lock()
+_locks: dict[Path, Any] = {}
+_claims: Counter[Path] = Counter()
+_viewed: set[Path] = set()
+
+
+@contextmanager
+def claim(path: Path, patience: float = _PATIENCE) -> Iterator[None]:
+    """Keep other processes from writing. This one's threads share the claim."""
+    real = _real(path)
+    if real in _viewed:
+        raise UserError(
+            f"“{path.name}” is open read-only, so that was not saved. Press “Edit” at the top, "
+            "or save a copy and open that."
+        )
+    with _guard:
+        if not _claims[real]:
+            _locks[real] = _acquire(path, patience)
+        _claims[real] += 1
+    try:
+        yield
+    finally:
+        with _guard:
+            _claims[real] -= 1
+            if not _claims[real]:
+                lock = _locks.pop(real)
+                with suppress(OSError):  # while it is held; on Windows, releasing removes it
+                    Path(lock.lock_file).unlink()
+                lock.release()
+
+
+@contextmanager
+def view_only(path: Path) -> Iterator[None]:
+    """Keep this process from writing."""
+    _viewed.add(real := _real(path))
+    try:
+        yield
+    finally:
+        _viewed.discard(real)
+
+
+def beside(path: Path, ending: str) -> Path:
+    """A hidden file that belongs to a project, whichever link it was reached by."""
+    real = _real(path)
+    name = os.fsencode(real.name)
+    own = real.name if len(name) <= _LONGEST_NAME else sha256(name).hexdigest()
+    return real.with_name(f".{own}.{ending}")
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _acquire(path: Path, patience: float) -> Any:
+    from filelock import FileLock, Timeout  # it takes a tenth of a second, and readers need none
+
+    if not path.parent.is_dir():  # filelock would make it
+        raise cannot_write(path)
+    # Writable by all, so that one left by a colleague's crash in a shared folder can be taken.
+    lock = FileLock(beside(path, "lock"), patience, mode=0o666, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InUse(
+            f"“{path}” is being used by another Fairdesk, and only one may change it. Close the "
+            "project there, or wait for its run to end. It can still be read."
+        ) from None
+    except OSError as error:
+        raise cannot_write(path) from error
+    return lock
