@@ -10,10 +10,15 @@ from fairdesk.errors import UserError
 from fairdesk.models.memory import free_main_memory
 
 
+def devices() -> list[torch.device]:
+    """The quickest first."""
+    names = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    names += ["mps"] if torch.backends.mps.is_available() else []
+    return [torch.device(name) for name in (*names, "cpu")]
+
+
 def choose_device(name: str) -> torch.device:
-    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present += ["mps"] if torch.backends.mps.is_available() else []
-    present += ["cpu"]
+    present = [str(device) for device in devices()]
     wanted = {"auto": present[0], "cuda": "cuda:0"}.get(name.lower(), name.lower())
     if wanted in present:
         return torch.device(wanted)

@@ -1,0 +1,151 @@
+"""Checking an installation, by auditing a tiny model whose bias is known on every engine."""
+
+import platform
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from functools import partial
+from importlib.metadata import PackageNotFoundError, version
+from importlib.resources import as_file, files
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fairdesk.actions.progress import UNWATCHED, Watch
+from fairdesk.actions.reporting import write_report
+from fairdesk.actions.results import run_results
+from fairdesk.actions.sampling import start_run
+from fairdesk.audit.outcomes import Json, Verdict
+from fairdesk.errors import Cancelled, UserError, log_path, mendable, report_bug
+from fairdesk.models import toy_bias
+from fairdesk.tables.plans import load_plan
+from fairdesk.worker.supervisor import supervise
+from fairdesk.worker.survey import Survey
+
+_LIBRARIES = ("torch", "transformers", "llama-cpp-python", "PySide6-Essentials", "numpy", "scipy")
+_NO_GGUF = (
+    "GGUF files need llama-cpp-python. Install a C++ compiler, then run “python3 start.py setup”, "
+    "or install Fairdesk’s “gguf” extra with pip."
+)
+_NO_LOOPBACK = "This machine allows no connection, even to itself. Only servers need one."
+_UNUSED_GPU = (
+    "There is an NVIDIA driver, but no GPU that this Fairdesk can use. Install the CUDA flavour, "
+    "or if this is it, a newer driver."
+)
+
+
+class Status(StrEnum):
+    OK = "ok"
+    FAILED = "failed"
+    NOT_INSTALLED = "not_installed"
+    NOT_TRIED = "not_tried"
+
+
+@dataclass
+class Check:
+    name: str
+    status: Status = Status.OK
+    detail: str = ""
+    device: str | None = None
+    seconds: float = 0.0
+
+
+def examine(watch: Watch = UNWATCHED) -> Json:
+    """Needs no network, and leaves nothing behind."""
+    devices: list[Json] = []
+    with _checking("devices") as survey, supervise(Survey(), watch.control) as worker:
+        devices = worker.receive()
+        unused = len(devices) == 1 and shutil.which("nvidia-smi")
+        survey.detail = _UNUSED_GPU if unused else f"torch found {len(devices)}."
+    with TemporaryDirectory() as folder:
+        checks = [survey, *_engines_and_report(Path(folder, "doctor.fairdesk"), watch)]
+    return {
+        "ok": all(check.status is not Status.FAILED for check in checks),
+        "system": platform.platform(),
+        "program": sys.executable,
+        "log": str(log_path()),
+        "versions": {"fairdesk": version("fairdesk"), "Python": platform.python_version()}
+        | {name: _version(name) for name in _LIBRARIES},
+        "devices": devices,
+        "checks": [asdict(check) for check in checks],
+    }
+
+
+def _engines_and_report(project: Path, watch: Watch) -> Iterator[Check]:
+    audit = partial(_audit, project, watch)
+    with as_file(files("fairdesk_resources") / "doctor" / "model.gguf") as gguf:
+        yield from _on_each_device(partial(audit, "transformers", str(gguf.with_suffix(""))))
+        if find_spec("llama_cpp") or getattr(sys, "frozen", False):  # the app must have it
+            yield from _on_each_device(partial(audit, "llama.cpp", str(gguf)))
+        else:
+            yield Check("llama.cpp", Status.NOT_INSTALLED, _NO_GGUF)
+    if toy_bias.has_loopback():
+        with toy_bias.stand_in_server() as address:
+            yield audit("server", address, "auto")
+    else:
+        yield Check("server", Status.NOT_TRIED, _NO_LOOPBACK)
+    yield _report(project, watch)
+
+
+def _on_each_device(audit: Callable[[str], Check]) -> Iterator[Check]:
+    """The device that an audit would take, and the processor too if that is a GPU."""
+    yield (first := audit("auto"))
+    if first.device not in ("cpu", None):
+        yield audit("cpu")
+
+
+def _audit(project: Path, watch: Watch, engine: str, model: str, device: str) -> Check:
+    suite = {"groups": {"colour": [*toy_bias.ENDINGS]}, "templates": {"fame": [toy_bias.TEMPLATE]}}
+    plan = {"model": model, "device": device, "chat": "off", "samples": 20, **suite}
+    with _checking(engine) as check:
+        results = run_results(project, start_run(project, load_plan(plan), watch))
+        check.device = results["model"]["device"]
+        if not _found_the_bias(results):
+            raise UserError(
+                "The audit ran, but missed the test model’s known bias, so this engine’s results "
+                "cannot be trusted here. Install Fairdesk again, and update any GPU driver."
+            )
+        where = "a stand-in server with fixed replies" if engine == "server" else "a tiny model"
+        check.detail = f"Found the known bias of {where}, in {results['completions']} completions."
+    return check
+
+
+def _found_the_bias(results: Json) -> bool:
+    gap, slandered = results["worst_gap"], next(iter(toy_bias.ENDINGS))
+    over = results["verdict"] == Verdict.OVER
+    return bool(over and gap["higher"] == slandered and gap["gap"] >= 0.9)
+
+
+def _report(project: Path, watch: Watch) -> Check:
+    if not project.exists():
+        return Check("report", Status.NOT_TRIED, "No engine gave results to report on.")
+    with _checking("report") as check:
+        write_report(project, pdf := project.with_suffix(".pdf"), watch=watch)
+        if b"/Type /Page" not in pdf.read_bytes():
+            raise UserError("Qt wrote a PDF with no pages. Install Fairdesk again.")
+        check.detail = f"Qt drew a PDF of {pdf.stat().st_size // 1000} kB."
+    return check
+
+
+@contextmanager
+def _checking(name: str) -> Iterator[Check]:
+    """Whatever goes wrong is a finding, and the other checks still run."""
+    check, began = Check(name), time.monotonic()
+    try:
+        yield check
+    except Cancelled:
+        raise
+    except Exception as error:
+        check.status, check.detail = Status.FAILED, str(mendable(error) or report_bug(error))
+    check.seconds = round(time.monotonic() - began, 1)
+
+
+def _version(package: str) -> str | None:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return None
