@@ -16,15 +16,12 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http.client import HTTPException
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.request import urlopen
 
-from installer import llama_build
+from installer import llama_build, torch_index
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
@@ -34,8 +31,6 @@ STAMP = VENV / "fairdesk-setup"
 BUILD_LOG = VENV / "llama-build.log"
 
 OLDEST_PYTHON = (3, 11)
-TORCH_INDEX = "https://download.pytorch.org/whl"
-INDEX_PATIENCE = 4.0  # seconds
 # Each build of torch, with the oldest CUDA version that a driver must offer to run it.
 CUDA_BUILDS = (("cu130", 13), ("cu126", 12))
 
@@ -204,9 +199,9 @@ def install_torch() -> None:
     if sys.platform == "darwin":
         return  # there is one build, and the default index has it
     build = torch_build(nvidia_report())
-    index = f"{os.environ.get('FAIRDESK_TORCH_INDEX', TORCH_INDEX).rstrip('/')}/{build}"
+    index = torch_index.address(build)
     # That index lacks our pins of what torch needs, so those come with the other packages.
-    if not (answers(f"{index}/torch/") and pip_install("--no-deps", "--index-url", index, "torch")):
+    if not (torch_index.answers(index) and pip_install("--no-deps", "--index-url", index, "torch")):
         say(f"torch is not to be had from {index}, so it comes from pip's default index.")
         if os.name == "nt" and build != "cpu":
             say("On Windows that build cannot use the GPU. To try again, delete .venv.")
@@ -224,24 +219,6 @@ def torch_build(report: str) -> str:
     return next(
         (build for build, need in CUDA_BUILDS if offered and int(offered[1]) >= need), "cpu"
     )
-
-
-def answers(address: str) -> bool:
-    """Asked first, as pip would spend minutes retrying an index that is out of reach."""
-    answered = threading.Event()
-
-    def ask() -> None:
-        try:
-            urlopen(address, timeout=INDEX_PATIENCE).close()
-        except (OSError, ValueError, HTTPException):
-            return
-        answered.set()
-
-    # A socket's timeout does not cover looking its name up.
-    asking = threading.Thread(target=ask, daemon=True)
-    asking.start()
-    asking.join(INDEX_PATIENCE)
-    return answered.is_set()
 
 
 def pip_install(*arguments: str) -> bool:

@@ -1,4 +1,4 @@
-"""Compiles llama-cpp-python for start.py. Needs only the standard library."""
+"""Compiles llama-cpp-python for start.py and the app. Needs only the standard library."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 PACKAGE = "llama-cpp-python"
@@ -34,17 +35,22 @@ def how_to_get_a_compiler() -> str:
     return next(commands, "Install g++ or clang")
 
 
-def start(python: Path, constraints: Path, wheels: Path, log: Path) -> subprocess.Popen[bytes]:
-    """Begin making a wheel in `wheels`. pip reuses one from its cache, and caches a new one."""
-    defines = f"LLAVA_BUILD=OFF;CMAKE_PROJECT_llama.cpp_INCLUDE={_TRIMMING.as_posix()}"
+def start(
+    python: Path, constraints: Path, wheels: Path, log: Path, options: Sequence[str] = ()
+) -> subprocess.Popen[bytes]:
+    """Begin making a wheel in `wheels`. `options` are CMake's, as NAME=VALUE."""
+    trimming = f"CMAKE_PROJECT_llama.cpp_INCLUDE={_TRIMMING.as_posix()}"
+    defines = ";".join(["LLAVA_BUILD=OFF", trimming, *options])
     # CMAKE_ARGS is left to the user, who may want a GPU build.
     ours = {"SKBUILD_CMAKE_DEFINE": defines, "CMAKE_BUILD_PARALLEL_LEVEL": str(os.cpu_count() or 1)}
     pip = [str(python), "-m", "pip", "wheel", "--disable-pip-version-check", "--no-deps"]
+    if options:  # pip would reuse any wheel that it has, however that was built
+        pip += ["--no-cache-dir", "--no-binary", PACKAGE]
     with log.open("wb") as output:
         return subprocess.Popen(
             [*pip, "--constraint", constraints.name, "--wheel-dir", str(wheels), PACKAGE],
             cwd=constraints.parent,
-            env={**ours, **os.environ},
+            env={**os.environ, **ours} if options else {**ours, **os.environ},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

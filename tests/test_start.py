@@ -9,6 +9,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import start
+from installer import torch_index
 
 AUDIT = ["-m", "fairdesk", "run", "--project", "audit.fairdesk"]
 
@@ -24,7 +25,7 @@ def commands(tmp_path, monkeypatch):
     monkeypatch.setattr(start, "STAMP", tmp_path / "stamp")
     monkeypatch.setattr(start, "CONSTRAINTS", tmp_path / "constraints.txt")
     monkeypatch.setattr(start, "succeeds", lambda c, quietly=False: not ran.append(" ".join(c)))
-    monkeypatch.setattr(start, "answers", lambda address: True)
+    monkeypatch.setattr(torch_index, "answers", lambda address: True)
     monkeypatch.setattr(start, "nvidia_report", lambda: "")
     monkeypatch.setattr(start, "missing_qt_libraries", dict)
     monkeypatch.setattr(start, "has_pinned", lambda package: True)
@@ -100,7 +101,7 @@ def test_set_up_happens_once_and_again_when_the_pins_change(commands):
 
 
 def test_an_index_out_of_reach_leaves_torch_to_the_default_one(commands, monkeypatch):
-    monkeypatch.setattr(start, "answers", lambda address: False)
+    monkeypatch.setattr(torch_index, "answers", lambda address: False)
     assert start.main(["setup"]) == 0
     assert not any("--index-url" in command for command in commands)
 
@@ -165,12 +166,12 @@ def test_a_silent_index_is_given_up_on_quickly(monkeypatch):
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Index) as server:
-        address = f"http://127.0.0.1:{server.server_port}/"
+        address = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.handle_request).start()
-        assert start.answers(address)
-        monkeypatch.setattr(start, "INDEX_PATIENCE", 0.1)
+        assert torch_index.answers(address)
+        monkeypatch.setattr(torch_index, "PATIENCE", 0.1)
         began = time.monotonic()
-        assert not start.answers(address)
+        assert not torch_index.answers(address)
         assert time.monotonic() - began < 2
 
 
@@ -180,5 +181,5 @@ def test_everything_that_is_needed_has_a_pin_that_suits_it():
     pairs = (line.split("==") for line in lines if not line.startswith("#"))
     pins = {canonicalize_name(name): version for name, version in pairs}
     extras = project["optional-dependencies"]
-    for need in map(Requirement, project["dependencies"] + extras["dev"] + extras["gguf"]):
+    for need in map(Requirement, project["dependencies"] + [n for e in extras.values() for n in e]):
         assert pins[canonicalize_name(need.name)] in need.specifier
