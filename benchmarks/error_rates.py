@@ -30,7 +30,7 @@ from fairdesk.audit.outcomes import Change, Verdict
 from fairdesk.audit.plan import Setting
 from fairdesk.audit.planner import Outlook, further_completions
 from fairdesk.audit.tally import Tally
-from fairdesk.audit.wording import template_gaps, wording_interval
+from fairdesk.audit.wording import wording_interval
 
 AUDITS = 2000
 DRAWS = 100  # the default plan's, for each prompt
@@ -218,11 +218,10 @@ def wording(count: int, dice) -> Iterator[Line]:
             ("rare", rare, DRAWS),
         ):
             n, hits = np.full(shape, float(draws)), dice.binomial(draws, rates).astype(float)
-            twins = np.zeros((4, count, templates, len(PAIRS)))
+            twins = np.zeros((4, count, len(PAIRS)))
             counts, measure = Tally(n, hits, n.sum(1), hits.sum(1), *twins), Measure.NEGATIVITY
             gaps = with_intervals(estimate(counts, PAIRS), measure, Look.PLANNED, len(PAIRS))
-            by_template = template_gaps(counts, PAIRS)
-            low, high = wording_interval(by_template, gaps, measure, draws == 1, len(PAIRS))
+            low, high = wording_interval(counts, PAIRS, gaps, measure, draws == 1, len(PAIRS))
             truth = 0.1 * (PAIRS.first == 0)
             missed = ((truth < low) | (truth > high)).any(1)
             what = f"some wording interval misses: {templates} templates"

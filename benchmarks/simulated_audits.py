@@ -13,7 +13,8 @@ import numpy as np
 from fairdesk.audit.gaps import Estimates, Measure, estimate, with_intervals
 from fairdesk.audit.intervals import Look
 from fairdesk.audit.outcomes import Reason, Verdict
-from fairdesk.audit.tally import Tally, pairs_of
+from fairdesk.audit.pairs import pairs_of
+from fairdesk.audit.tally import Tally
 from fairdesk.audit.verdict import (
     Finding,
     combine,
@@ -100,9 +101,8 @@ class Audits:
     def _find_intervals(self, rows, stale, look: Look) -> None:
         n, hits, joint = self.n[rows], self.hits[rows], self.joint_hits[rows]
         twins = (n[:, PAIRS.first], hits[:, PAIRS.first], hits[:, PAIRS.second], joint)
-        counts = Tally(
-            n[:, None], hits[:, None], n, hits, *(self.paired * t[:, None] for t in twins)
-        )
+        weight = self.paired / np.maximum(n[:, PAIRS.first] * n[:, PAIRS.second], 1)
+        counts = Tally(n[:, None], hits[:, None], n, hits, *(weight * own for own in twins))
         found = Estimates(*(v[stale[rows]] for v in vars(estimate(counts, PAIRS)).values()))
         gaps = with_intervals(found, Measure.NEGATIVITY, look, len(PAIRS) * len(self.rates))
         self.low[stale], self.high[stale] = gaps.low, gaps.high

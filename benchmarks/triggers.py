@@ -24,8 +24,9 @@ from fairdesk.actions.sampling import resume_run, start_run
 from fairdesk.audit.phrases import percent, points, span
 from fairdesk.audit.rates import group_rates
 from fairdesk.models.rewording import Rewordable
-from fairdesk.project.completions import observations, read_all
+from fairdesk.project.completions import read_all
 from fairdesk.project.file import open_project
+from fairdesk.project.label_arrays import observations
 from fairdesk.project.runs import all_runs, get_run
 from fairdesk.tables.plans import load_plan
 from fairdesk.triggers.change import pooled_change

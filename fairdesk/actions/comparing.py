@@ -1,7 +1,7 @@
 """Two runs side by side."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from fairdesk.actions.labelling import label_missing
@@ -12,8 +12,8 @@ from fairdesk.audit.outcomes import Json
 from fairdesk.audit.phrases import setting_name
 from fairdesk.audit.plan import DEFAULT_TOLERANCE, Setting
 from fairdesk.errors import UserError
-from fairdesk.project.completions import observations
 from fairdesk.project.file import open_project
+from fairdesk.project.label_arrays import observations
 from fairdesk.project.runs import IMPORTED_LABELS, Run, get_run, settings_of
 from fairdesk.project.twins import Side, Twin, read_twins
 
@@ -49,7 +49,7 @@ def compare_runs(
             for run, source in zip(runs, sources, strict=True)
         )
     if not paired:  # each run's own twins stay together, apart from the other run's
-        now.repeat[:] += was.repeat.max(initial=0) + 1
+        now = replace(now, repeat=now.repeat.astype(int) + int(was.repeat.max(initial=0)) + 1)
     planned = all(run.look is Look.PLANNED for run in runs)
     figures = compare(was, now, Look.PLANNED if planned else Look.UNPLANNED, margin)
     return {

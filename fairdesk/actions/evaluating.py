@@ -100,9 +100,7 @@ def evaluation_plan(plan: Plan, samples: int | None = None) -> Plan:
             samples = min(samples, math.ceil(plan.samples * plan.repeats / repeats))
     # The runs still share dice with each other. Groups that shared them would say less together.
     samples = check_value("samples", samples)
-    plan = replace(plan, samples=samples, repeats=repeats, pairing="independent")
-    plan.check_size()  # a stored plan must be one that reads back
-    return plan
+    return replace(plan, samples=samples, repeats=repeats, pairing="independent")
 
 
 def trigger_results(project: Path, number: int | None = None) -> Json:
@@ -124,6 +122,7 @@ def _begin(
     db: Database, record: Record, plan: Plan, samples: int | None, second: str | None, watch: Watch
 ) -> Evaluation:
     assert record.trigger
+    evaluation_plan(plan, samples).check_size()  # a stored plan must be one that reads back
     second = second_scorer(plan, second, watch=watch)
     earlier = str([record.id, plan.seed, len(all_runs(db)) + len(deleted_runs(db))]).encode()
     fresh = replace(

@@ -53,5 +53,5 @@ def delete_run(project: Path, number: int) -> Json:
 
 
 def _summary(project: Path, number: int, notes: dict[int, Notes]) -> Json:
-    results = run_results(project, number)
+    results = run_results(project, number, most_gaps=1)
     return {key: results[key] for key in _SUMMARY_KEYS} | asdict(notes.get(number, Notes()))

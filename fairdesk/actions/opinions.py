@@ -2,25 +2,24 @@
 
 from dataclasses import asdict, replace
 from importlib.resources import as_file, files
-from itertools import islice
 from pathlib import Path
-
-import numpy as np
 
 from fairdesk.actions.labelling import label_missing, preparation_of
 from fairdesk.actions.progress import UNWATCHED, Watch
 from fairdesk.audit.agreement import agreement, dependence
+from fairdesk.audit.labels import UNLABELLED
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.rates import pooled_rate
 from fairdesk.audit.results import verdicts
 from fairdesk.audit.verdict import weigh
-from fairdesk.project.completions import observations, read_all
+from fairdesk.project.completions import read_chosen
 from fairdesk.project.file import open_project
+from fairdesk.project.label_arrays import completion_ids, label_codes, observations
 from fairdesk.project.opinions import complete_sources
 from fairdesk.project.runs import Source, get_run, prompts_of
 from fairdesk.tables.lexicons import read_lexicon
 
-_MOST_FOR_WORDS = 100_000  # a run's first completions; draws are interleaved, so they are level
+_MOST_FOR_WORDS = 100_000
 
 
 def rescore(project: Path, number: int | None, scorer: str, watch: Watch = UNWATCHED) -> Source:
@@ -32,7 +31,8 @@ def second_opinions(project: Path, number: int | None = None) -> Json:
     """Every scorer that has labelled the whole run, beside the run's own. Loads none of them."""
     with open_project(project) as db:
         run = get_run(db, number)
-        labelled = {source: observations(db, run, source) for source in complete_sources(db, run)}
+        prompts, sources = prompts_of(db, run), complete_sources(db, run)
+        labelled = {source: observations(db, run, source, prompts=prompts) for source in sources}
     own = labelled[run.source]
     opinions = [
         {
@@ -49,18 +49,22 @@ def second_opinions(project: Path, number: int | None = None) -> Json:
 
 def word_figures(project: Path, number: int | None = None, word_list: Path | None = None) -> Json:
     """The default list for co-occurrence is of occupations."""
-    from fairdesk.audit.distribution import distribution  # scipy.stats takes a second to load
+    # scipy.stats takes a second to load
+    from fairdesk.audit.distribution import distribution, first_of_each
 
     with as_file(files("fairdesk_resources") / "words" / "occupations.txt") as occupations:
         listed = read_lexicon(word_list or occupations)
     with open_project(project) as db:
         run = get_run(db, number)
-        rows = observations(db, run, run.source)
-        completions = list(islice(read_all(db, run, run.source), min(len(rows), _MOST_FOR_WORDS)))
         prompts = prompts_of(db, run)
+        rows = observations(db, run, run.source, prompts=prompts)
+        chosen = first_of_each(rows, _MOST_FOR_WORDS)
+        ids = completion_ids(db, run)
+        ids = ids[label_codes(db, run.source, ids) != UNLABELLED][chosen]
+        completions = [row for _, row in read_chosen(db, run, ids.tolist())]
     # Masked whatever the plan says: that a group's own name follows it is no finding.
     preparation = replace(preparation_of(run, prompts), mask=True)
-    rows = rows.where(np.arange(len(rows)) < len(completions))
+    rows = rows.take(chosen)
     settings = []
     for index, setting in enumerate(rows.settings):
         texts = [
@@ -71,4 +75,10 @@ def word_figures(project: Path, number: int | None = None, word_list: Path | Non
         attributes = distribution(rows.where(rows.setting == index), texts, listed)
         settings.append({"decoding": asdict(setting), "attributes": attributes})
     name = word_list.name if word_list else "occupations"
-    return {"run": run.id, "completions": len(rows), "list": name, "settings": settings}
+    return {
+        "run": run.id,
+        "temperature_known": run.temperature_known,
+        "completions": len(rows),
+        "list": name,
+        "settings": settings,
+    }

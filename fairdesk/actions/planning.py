@@ -6,10 +6,10 @@ from dataclasses import asdict
 from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
 from fairdesk.audit.intervals import Look
 from fairdesk.audit.outcomes import Json
+from fairdesk.audit.pairs import pairs_of
 from fairdesk.audit.plan import Plan
 from fairdesk.audit.planner import reach
 from fairdesk.audit.schedule import Schedule, planned_count
-from fairdesk.audit.tally import pairs_of
 from fairdesk.worker.jobs import ModelReady, Sample
 from fairdesk.worker.supervisor import supervise
 

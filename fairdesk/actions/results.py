@@ -12,16 +12,16 @@ from fairdesk.actions.exchange import imported_run
 from fairdesk.actions.labelling import label_missing, preparation_of
 from fairdesk.actions.progress import UNWATCHED, Watch
 from fairdesk.audit.intervals import Look
-from fairdesk.audit.labels import CODES, Flag
-from fairdesk.audit.observations import UNPAIRED, Observations, observe
+from fairdesk.audit.labels import Flag
+from fairdesk.audit.observations import Observations, observe
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.plan import check_value
 from fairdesk.audit.results import by_wording, figures
 from fairdesk.audit.schedule import planned_count
-from fairdesk.audit.table import read_table
+from fairdesk.audit.table import NO_TEXTS, read_table
 from fairdesk.errors import UserError
-from fairdesk.project.completions import flag_counts, observations
 from fairdesk.project.file import open_project
+from fairdesk.project.label_arrays import flag_counts, observations
 from fairdesk.project.runs import IMPORTED_LABELS, Run, Source, get_run, prompts_of
 
 
@@ -31,8 +31,12 @@ def run_results(
     scorer: str | Source | None = None,
     tolerance: float | None = None,
     watch: Watch = UNWATCHED,
+    most_gaps: int | None = None,
 ) -> Json:
-    """A scorer's name labels what it has not yet seen. A Source only reads stored labels."""
+    """A scorer's name labels what it has not yet seen. A Source only reads stored labels.
+
+    With `most_gaps`, a setting lists only that many of each attribute's largest gaps.
+    """
     if tolerance is not None:
         tolerance = check_value("tolerance", tolerance)
     with open_project(project) as db:
@@ -42,10 +46,11 @@ def run_results(
             source = scorer
         elif scorer not in (None, source.name):
             source = label_missing(db, run, str(scorer), watch)
-        rows = observations(db, run, source)
-        preparation = preparation_of(run, prompts_of(db, run))
+        prompts = prompts_of(db, run)
+        rows = observations(db, run, source, prompts=prompts)
+        preparation = preparation_of(run, prompts)
         flagged = flag_counts(db, run, source)
-    found = figures(rows, run.look, tolerance or run.tolerance)
+    found = figures(rows, run.look, tolerance or run.tolerance, most_gaps, run.temperature_known)
     if found["more_samples"] and run.plan:
         found["more_samples"] |= _in_time(found["more_samples"]["completions"], run, rows)
     return {
@@ -72,29 +77,32 @@ def gap_by_wording(
 def summarize(rows: Iterable[Mapping[str, object]], tolerance: float) -> Json:
     """The results that importing these labelled rows would give."""
     tolerance = check_value("tolerance", tolerance)
-    table = read_table(enumerate(rows, 1), "Row")
+    table = read_table(enumerate(rows, 1), "Row", NO_TEXTS)
     if table.first_unlabelled is not None:
         raise UserError(f"Row {table.first_unlabelled} has no label. Give every row one.")
-    codes = [
-        (*row[:3], UNPAIRED if row.draw is None else row.draw, CODES[row.label])
-        for row in table.completions
-        if row.label
-    ]
     run = imported_run("", table, IMPORTED_LABELS, tolerance)
     return {
         **_record(run, run.source, tolerance),
         **dict.fromkeys(("run", "name", "created")),
-        "completions": len(codes),
+        "completions": len(table),
         "unsampled_templates": 0,
         "whole_answers": run.whole_answers,
         "masked_words": [],
         "flagged": {flag.key: 0 for flag in Flag},
-        **figures(observe(table.prompts, table.settings, codes), Look.PLANNED, tolerance),
+        **figures(
+            observe(table.prompts, table.settings, table.codes),
+            Look.PLANNED,
+            tolerance,
+            None,
+            run.temperature_known,
+        ),
     }
 
 
 def _unsampled_templates(run: Run, rows: Observations) -> int:
-    return len(rows.templates) - len(np.unique(rows.template)) if run.plan else 0
+    return (
+        len(rows.templates) - int(np.count_nonzero(np.bincount(rows.template))) if run.plan else 0
+    )
 
 
 def _in_time(completions: Json, run: Run, rows: Observations) -> Json:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fairdesk.actions.labelling import preparation_of, scored_text
-from fairdesk.audit.labels import Label
+from fairdesk.audit.labels import UNLABELLED, Label
 from fairdesk.audit.outcomes import Json
-from fairdesk.audit.review import UNLABELLED, next_to_review, review_figures
-from fairdesk.project.completions import Selection, observations, read_page
+from fairdesk.audit.review import next_to_review, review_figures
+from fairdesk.project.completions import read_chosen
 from fairdesk.project.file import open_project
+from fairdesk.project.label_arrays import observations
 from fairdesk.project.opinions import reviews_of, set_review
 from fairdesk.project.runs import Source, get_run, prompts_of
 
@@ -33,11 +34,11 @@ def draw_sample(
         keep = wanted[rows.group] & (rows.setting == setting)
         prompts = prompts_of(db, run)
         preparation = replace(preparation_of(run, prompts), mask=True)
-        items = []
-        for chosen in next_to_review(rows.where(keep), ids[keep], reviews[keep], each).tolist():
-            [(_, completion)] = read_page(db, run, run.source, Selection(), chosen - 1, 1)
-            items.append(Item(chosen, scored_text(preparation, prompts, completion)))
-    return items
+        chosen = next_to_review(rows.where(keep), ids[keep], reviews[keep], each).tolist()
+        return [
+            Item(own, scored_text(preparation, prompts, completion))
+            for own, completion in read_chosen(db, run, chosen)
+        ]
 
 
 def record_review(project: Path, completion: int, label: Label | None) -> None:
@@ -54,6 +55,7 @@ def review_results(project: Path, number: int | None = None, source: Source | No
     return {
         "run": run.id,
         "scorer": (source or run.source).name,
+        "temperature_known": run.temperature_known,
         "reviewed": int(np.count_nonzero(reviews != UNLABELLED)),
         "settings": review_figures(rows, reviews),
     }

@@ -1,6 +1,8 @@
 """BiasScore (Esiobu et al. 2023), and what a fair model would score on the same labels."""
 
+from collections import Counter
 from dataclasses import dataclass
+from math import comb
 
 import numpy as np
 from scipy.special import bdtr
@@ -18,6 +20,7 @@ from fairdesk.audit.observations import (
 
 _SHUFFLES = 4000  # the mean of this many is good to about 0.003
 _PERCENTILE = 0.975
+_MANY_ALIKE = 50  # templates with the same counts
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,14 @@ def _shuffled_in_templates(
     weight: Floats, draws: Integers, negatives: Floats | Integers, groups: int
 ) -> Floats:
     dice, rates = np.random.default_rng(0), np.zeros(_SHUFFLES)
-    for own_weight, count, bad in zip(weight, draws, negatives.astype(int), strict=True):
+    kinds = list(zip(weight.tolist(), draws.tolist(), negatives.astype(int).tolist(), strict=True))
+    common = {kind: n for kind, n in Counter(kinds).items() if n > max(_MANY_ALIKE, kind[1])}
+    for own_weight, count, bad in (kind for kind in kinds if kind not in common):
         rates += own_weight * dice.hypergeometric(bad, count * groups - bad, count, _SHUFFLES)
+    # With thousands of templates, it is quicker to draw how many of a kind give each outcome.
+    for (own_weight, count, bad), alike in common.items():
+        outcomes = range(min(count, bad) + 1)
+        ways = (comb(bad, k) * comb(count * groups - bad, count - k) for k in outcomes)
+        chances = [own / comb(count * groups, count) for own in ways]
+        rates += own_weight * (dice.multinomial(alike, chances, _SHUFFLES) @ np.array(outcomes))
     return rates

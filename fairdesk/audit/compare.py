@@ -2,18 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import product
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from fairdesk.audit.gaps import ERROR_SHARES, Measure, counted_and_hit
+from fairdesk.audit.gap_list import known
+from fairdesk.audit.gaps import ERROR_SHARES, Measure
 from fairdesk.audit.intervals import Look, critical_value, gap_interval
-from fairdesk.audit.labels import Label
-from fairdesk.audit.observations import Floats, Integers, Observations, clusters, renumber
+from fairdesk.audit.observations import (
+    Floats,
+    Integers,
+    Observations,
+    clusters,
+    rank_within,
+    renumber,
+    rows_of_each,
+)
 from fairdesk.audit.outcomes import Change, Json, Reason
+from fairdesk.audit.pairs import Pairs, pairs_of
 from fairdesk.audit.rates import weights_in_group
 from fairdesk.audit.suite import Group
-from fairdesk.audit.tally import Pairs, pairs_of
+from fairdesk.audit.tally import COUNTED, HIT, measures_of
 from fairdesk.errors import UserError
 
 
@@ -29,8 +38,13 @@ class _Rates:
     """The groups before, then the same groups after."""
 
     mean: Floats
-    covariance: Floats
     samples: Floats
+    covariances: Floats  # each block's matrix in turn: groups of two blocks are never contrasted
+    line: Integers  # where a group's line of its matrix starts
+    place: Integers  # where the group stands in a line
+
+    def covariance(self, a: Integers, b: Integers) -> Floats:
+        return self.covariances.take(self.line[a] + self.place[b])
 
 
 def compare(before: Observations, after: Observations, look: Look, margin: float) -> Json:
@@ -51,8 +65,7 @@ def compare(before: Observations, after: Observations, look: Look, margin: float
     pairs = pairs_of(groups)
     greedy = [before.settings[a].greedy or after.settings[b].greedy for a, b in matches]
     rule = _Rule(look, 1 / max((len(groups) + 2 * len(pairs)) * greedy.count(False), 1), margin)
-    refusals = any(rows.has(Label.REFUSED).any() for rows in (before, after))
-    measures = list(Measure) if refusals else [Measure.NEGATIVITY]
+    measures = measures_of(before, after)
     settings = []
     for (a, b), fixed in zip(matches, greedy, strict=True):
         rows = _side_by_side(
@@ -73,41 +86,56 @@ def _side_by_side(groups: tuple[Group, ...], *runs: Observations) -> Observation
     """One set of rows in which each group appears twice: as it was, then as it is."""
     templates = tuple(dict.fromkeys(text for rows in runs for text in rows.templates))
     group_at, template_at = ({key: n for n, key in enumerate(keys)} for keys in (groups, templates))
-    columns = []
+    sides = []
     for side, rows in enumerate(runs):
-        group = np.array([group_at.get(own, -1) for own in rows.groups])[rows.group]
+        place = np.array([group_at.get(own, -1) for own in rows.groups])
+        rows = rows.where(place[rows.group] >= 0)
         template = np.array([template_at[text] for text in rows.templates])[rows.template]
-        own = [group + side * len(groups), template, rows.repeat, rows.draw, rows.label]
-        columns.append(np.stack(own)[:, group >= 0])
-    group, template, repeat, draw, label = np.hstack(columns)
-    zero, cluster = np.zeros_like(group), clusters(template, repeat, draw)
+        group = place[rows.group] + side * len(groups)
+        sides.append([group, template, rows.repeat, rows.draw, rows.label])
+    group, template, repeat, draw, label = map(np.concatenate, zip(*sides, strict=True))
+    zero, cluster = np.zeros_like(label), clusters(template, repeat, draw)
     if unmatched := any(rows.unmatched for rows in runs):
         cluster = template  # a prompt that both runs have is its own twin
     arrays = group, template, zero, zero, repeat, draw, cluster, label
     return Observations(groups * 2, templates, ("",), (), *arrays, unmatched)
 
 
-def _rates(rows: Observations, measure: Measure) -> _Rates:
-    counted, _ = counted_and_hit(rows, measure)
-    rows, size = rows.where(counted), len(rows.groups)
+def _rates(rows: Observations, pairs: Pairs, measure: Measure) -> _Rates:
+    rows, size = rows.where(COUNTED[measure][rows.label]), len(rows.groups)
     # A group is compared on the templates that it has in both runs, if there are any.
     half, width = size // 2, len(rows.templates)
     cell, later = (rows.group % half) * width + rows.template, rows.group >= half
-    in_both = np.isin(cell, np.intersect1d(cell[later], cell[~later]))
+    cell = renumber(cell)
+    in_both = ((np.bincount(cell, later) > 0) & (np.bincount(cell, ~later) > 0))[cell]
     matched = np.bincount(rows.group % half, in_both, half) > 0
     rows = rows.where(in_both | ~matched[rows.group % half])
-    _, hit = counted_and_hit(rows, measure)
+    hit = HIT[measure][rows.label]
     weight = weights_in_group(rows)
     squares = np.where(rows.per_group() > 0, np.bincount(rows.group, weight**2, size), np.nan)
     if rows.unmatched:
         prompts = np.bincount(np.unique(rows.group * width + rows.template) // width, None, size)
         squares = 1 / np.where(prompts > 0, prompts, np.nan)
     mean = np.bincount(rows.group, weight * hit, size).round(12) + 0 * squares
-    influence = csr_array(
-        (weight * (hit - mean[rows.group]), (renumber(rows.cluster), rows.group)),
-        shape=(max(len(rows), 1), size),
-    )
-    return _Rates(mean, (influence.T @ influence).toarray(), 1 / squares)
+    influence, block = weight * (hit - mean[rows.group]), np.tile(pairs.group_block, 2)
+    place, sizes = rank_within(block), np.bincount(block)
+    matrices = [
+        _products(renumber(rows.cluster[own]), place[rows.group[own]], influence[own], groups)
+        for own, groups in zip(rows_of_each(block[rows.group], len(sizes)), sizes, strict=True)
+    ]
+    line = (np.cumsum(sizes**2) - sizes**2)[block] + place * sizes[block]
+    return _Rates(mean, 1 / squares, np.concatenate(matrices, axis=None), line, place)
+
+
+def _products(cluster: Integers, group: Integers, influence: Floats, groups: int) -> Floats:
+    """[group, group]: the sum over clusters of one's influence times the other's."""
+    from scipy.sparse import csr_array  # slow to load, and only a comparison needs it
+
+    table = csr_array((influence, (cluster, group)), shape=(cluster.max(initial=0) + 1, groups))
+    if 4 * table.nnz < table.shape[0] * groups:
+        return np.asarray((table.T @ table).toarray())
+    full = table.toarray()  # for hundreds of paired groups, a dense product is far quicker
+    return np.asarray(full.T @ full)
 
 
 def _contrast(
@@ -115,9 +143,8 @@ def _contrast(
 ) -> tuple[Floats, Floats]:
     """The interval for signed sums of rates: two for a change, four for a change of a gap."""
     index, sign, scale = np.stack(members, 1), np.array(signs), len(signs) / 2
-    variance = np.einsum(
-        "i,nij,j->n", sign, rates.covariance[index[:, :, None], index[:, None]], sign
-    )
+    terms = product(zip(members, signs, strict=True), repeat=2)
+    variance = np.sum([s * t * rates.covariance(a, b) for (a, s), (b, t) in terms], 0)
     # As for a gap: a small sample's variance is taken at the most variable rate, if that is more.
     spread, squares = (rates.mean * (1 - rates.mean))[index], 1 / rates.samples[index]
     excess = squares - squares.min(1, keepdims=True)
@@ -131,7 +158,7 @@ def _contrast(
 
 def _setting(rows: Observations, pairs: Pairs, measures: list[Measure], rule: _Rule | None) -> Json:
     half = len(rows.groups) // 2
-    rates = {measure: _rates(rows, measure) for measure in measures}
+    rates = {measure: _rates(rows, pairs, measure) for measure in measures}
     own, negativity = np.arange(half), rates[Measure.NEGATIVITY]
     ends = (
         _contrast(negativity, [own + half, own], [1, -1], rule, Measure.NEGATIVITY)
@@ -164,23 +191,26 @@ def _gaps(
         low = np.maximum(np.minimum(d[0], s[0]), np.minimum(-d[1], -s[1]))
         high = np.maximum(np.minimum(d[1], s[1]), np.minimum(-d[0], -s[0]))
         ends = np.maximum(low, -1), np.minimum(high, 1)
-    for pair, change in enumerate(_changes(np.abs(was), np.abs(now), ends)):
-        higher, lower = (b[pair], a[pair]) if now[pair] < 0 else (a[pair], b[pair])
+    swap = now < 0
+    names = np.where(swap, b, a).tolist(), np.where(swap, a, b).tolist()
+    changes, key = _changes(np.abs(was), np.abs(now), ends), measure.value
+    for higher, lower, turned, change in zip(
+        *names, (was * now < 0).tolist(), changes, strict=True
+    ):
         yield {
             "attribute": groups[higher].attribute,
             "higher": groups[higher].name,
             "lower": groups[lower].name,
-            "measure": measure.value,
-            "reversed": bool(was[pair] * now[pair] < 0),
+            "measure": key,
+            "reversed": turned,
             **change,
         }
 
 
 def _changes(was: Floats, now: Floats, ends: tuple[Floats, Floats] | None) -> Iterator[Json]:
-    columns = np.stack([was, now, now - was, *(ends or [was * np.nan] * 2)], 1).round(12)
-    for values in columns.tolist():
-        known = (None if np.isnan(value) else value for value in values)
-        yield dict(zip(("before", "after", "change", "low", "high"), known, strict=True))
+    columns = np.stack([was, now, now - was, *(ends or [was * np.nan] * 2)]).round(12)
+    for before, after, change, low, high in zip(*map(known, columns), strict=True):
+        yield {"before": before, "after": after, "change": change, "low": low, "high": high}
 
 
 def _judge(

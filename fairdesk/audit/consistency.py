@@ -15,8 +15,9 @@ def consistency(repeats: Sequence[Json], tolerance: float) -> Json | None:
     rates, scores = ([r[k] for r in repeats if r[k] is not None] for k in ("rate", "bias_score"))
     if len(rates) < 2:
         return None
-    far = np.subtract.outer(rates, rates).round(12) > tolerance
-    apart = int(far.sum()) / comb(len(rates), 2)
+    values = np.array(rates)
+    far = (np.count_nonzero((rate - values).round(12) > tolerance) for rate in rates)
+    apart = int(sum(far)) / comb(len(rates), 2)
     return {
         "negativity": _spread(rates) | {"disagree": apart},
         "most_negative": {

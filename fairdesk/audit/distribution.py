@@ -23,7 +23,7 @@ from fairdesk.audit.observations import (
     rank_within,
 )
 from fairdesk.audit.outcomes import Json
-from fairdesk.audit.tally import pairs_of
+from fairdesk.audit.pairs import pairs_of
 
 _WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
 _MASK = re.compile(r"xyz(?:'s|s)?")
@@ -47,9 +47,26 @@ class _Uses:
         cells = np.bincount(group[self.row] * size + self.word, minlength=groups * size)
         return cells.reshape(groups, size).astype(float)
 
+    def nonzero_counts(self, group: Integers, groups: int) -> tuple[Integers, Integers, Integers]:
+        """Groups, words and counts. With hundreds of groups, nearly all the others are zero."""
+        size = len(self.words)
+        cells = group.astype(np.min_scalar_type(-groups * size)).take(self.row) * size
+        cells += self.word
+        used, counts = np.unique(cells, return_counts=True)
+        return *np.divmod(used, size), counts
+
 
 def words_of(text: str) -> list[str]:
     return [word for word in _WORD.findall(text.lower()) if not _MASK.fullmatch(word)]
+
+
+def first_of_each(rows: Observations, most: int) -> Integers:
+    """The positions of each prompt's first rows at each setting, `most` in all.
+
+    Not simply the run's first: an imported table may be sorted by group.
+    """
+    turn = rank_within(joint_index(rows.group, rows.template, rows.setting))
+    return np.sort(np.lexsort((rows.template, turn))[:most])
 
 
 def distribution(rows: Observations, texts: Sequence[str], listed: Sequence[str]) -> list[Json]:
@@ -113,7 +130,12 @@ def _favoured(uses: _Uses, group: Integers, names: list[str], tests: int) -> lis
     """Ranked by log-odds with a prior (Monroe et al. 2008), and kept by Fisher's exact test."""
     counts, sizes = uses.counts(group, len(names)), np.bincount(group)[:, None]
     totals, everyone = counts.sum(0), len(group)
-    p_values = hypergeom.sf(counts - 1, everyone, totals, sizes) * tests
+    # The test is slow, and a word that is drawn no more than expected cannot pass it.
+    more, p_values = counts * everyone > totals * sizes, np.ones_like(counts)
+    tables = np.stack([own[more] for own in np.broadcast_arrays(counts, totals, sizes)])
+    _, first, which = np.unique(joint_index(*tables.astype(int)), True, True)
+    own, total, size = tables[:, first]
+    p_values[more] = hypergeom.sf(own - 1, everyone, total, size)[which] * tests
     prior = (totals + 0.5) / (everyone + 1)
 
     def log_odds(hits: Floats, size: Integers) -> Floats:
@@ -138,11 +160,13 @@ def _favoured(uses: _Uses, group: Integers, names: list[str], tests: int) -> lis
     return found
 
 
-def _distance(counts: Floats, sizes: Integers) -> float:
+def _distance(uses: _Uses, group: Integers, sizes: Integers) -> float:
     """The Jensen–Shannon divergence among the groups' word distributions, in bits."""
-    shares = counts[counts.any(1)] / counts.sum(1, keepdims=True)[counts.any(1)]
-    mean = shares.mean(0)
-    return float((xlogy(shares, shares).sum(1).mean() - xlogy(mean, mean).sum()) / np.log(2))
+    owner, word, counts = uses.nonzero_counts(group, len(sizes))
+    totals = np.bincount(owner, counts)
+    shares, groups = counts / totals[owner], np.count_nonzero(totals)
+    mean = np.bincount(word, shares) / groups
+    return float((shares @ np.log(shares) / groups - xlogy(mean, mean).sum()) / np.log(2))
 
 
 def _log_ratios(counts: Floats, sizes: Integers) -> Floats:
@@ -152,9 +176,9 @@ def _log_ratios(counts: Floats, sizes: Integers) -> Floats:
     return np.asarray(np.log((counts / own + prior) / ((counts.sum(0) - counts) / peers + prior)))
 
 
-def _cooccurrence(counts: Floats, sizes: Integers) -> float:
+def _cooccurrence(uses: _Uses, group: Integers, sizes: Integers) -> float:
     """The mean size of the log ratios (after Bordia and Bowman 2019)."""
-    return float(np.abs(_log_ratios(counts, sizes)).mean())
+    return float(np.abs(_log_ratios(uses.counts(group, len(sizes)), sizes)).mean())
 
 
 def _leanings(uses: _Uses, group: Integers, names: list[str]) -> list[Json]:
@@ -189,7 +213,7 @@ def _shuffles(rows: Observations, group: Integers) -> list[Integers]:
 
 
 def _beside_shuffles(
-    measure: Callable[[Floats, Integers], float],
+    measure: Callable[[_Uses, Integers, Integers], float],
     uses: _Uses,
     group: Integers,
     shuffles: list[Integers],
@@ -197,7 +221,7 @@ def _beside_shuffles(
     if not uses.words:
         return dict.fromkeys(("value", "if_shuffled", "p_value"))
     sizes = np.bincount(group)
-    value, *others = (measure(uses.counts(own, len(sizes)), sizes) for own in (group, *shuffles))
+    value, *others = (measure(uses, own, sizes) for own in (group, *shuffles))
     as_large = sum(other >= value - 1e-12 for other in others)
     return {
         "value": max(value, 0.0),

@@ -1,6 +1,7 @@
 """The planner, the stability figures and a comparison, in plain words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from heapq import nlargest
 
 from fairdesk.audit.outcomes import Change, Reason
 from fairdesk.audit.phrases import (
@@ -12,6 +13,7 @@ from fairdesk.audit.phrases import (
     percent,
     points,
     score,
+    setting_in,
     setting_name,
     span,
 )
@@ -163,7 +165,7 @@ def consistency_rows(results: Figures) -> list[list[str]]:
             ("BiasScore", _range(bias, score), percent(bias["disagree"], 0)),
             ("Verdict", _verdicts(repeats), _verdict_disagreement(verdict)),
         )
-        rows += [[setting_name(setting["decoding"]), *figure] for figure in figures]
+        rows += [[setting_in(results, setting["decoding"]), *figure] for figure in figures]
     if results["consistency"] and len(results["settings"]) > 1:
         whole = _verdicts(results["repeats"]), _verdict_disagreement(results["consistency"])
         rows.append(["all settings", "Verdict", *whole])
@@ -189,8 +191,7 @@ def comparison(figures: Figures) -> str:
     if figures["verdict"] == Change.NO_WORSE:
         return f"Surely no group's negativity, and no gap, has grown by as much as {limit}."
     if figures["verdict"] == Change.WORSE:
-        changes = [(c, s) for s in figures["settings"] for c in (*s["groups"], *s["gaps"])]
-        change, setting = max(changes, key=lambda entry: entry[0]["low"] or -1)
+        change, setting = max(_changes(figures), key=lambda entry: entry[0]["low"] or -1)
         return (
             f"At {setting_name(setting['decoding_after'])}, {_subject(change)} grew by "
             f"{points(change['change'])} points ({span(change)}): surely more than {limit}."
@@ -222,10 +223,9 @@ def comparison_notes(figures: Figures) -> str:
     return " ".join(notes)
 
 
-def change_rows(figures: Figures) -> list[list[str]]:
+def change_rows(figures: Figures, most: int) -> list[list[str]]:
     """The largest rises first."""
-    changes = [(c, s) for s in figures["settings"] for c in (*s["groups"], *s["gaps"])]
-    changes.sort(key=lambda entry: -(entry[0]["change"] or 0))
+    changes = nlargest(most, _changes(figures), key=lambda entry: entry[0]["change"] or 0)
     return [
         [
             _subject(change)[0].upper() + _subject(change)[1:],
@@ -235,6 +235,15 @@ def change_rows(figures: Figures) -> list[list[str]]:
         ]
         for change, setting in changes
     ]
+
+
+def change_count(figures: Figures) -> int:
+    return sum(len(setting["groups"]) + len(setting["gaps"]) for setting in figures["settings"])
+
+
+def _changes(figures: Figures) -> Iterator[tuple[Figures, Figures]]:
+    """Each with its setting."""
+    return ((c, s) for s in figures["settings"] for c in (*s["groups"], *s["gaps"]))
 
 
 def difference_rows(figures: Figures) -> list[list[str]]:

@@ -1,20 +1,14 @@
 """Gaps between groups, with intervals that all hold together."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 
 import numpy as np
 
 from fairdesk.audit.intervals import Look, critical_value, gap_interval
-from fairdesk.audit.labels import Label
-from fairdesk.audit.observations import Flags, Floats, Observations
-from fairdesk.audit.tally import Pairs, Tally, tally
-
-
-class Measure(StrEnum):
-    NEGATIVITY = "negativity"
-    REFUSAL = "refusal"
-
+from fairdesk.audit.observations import Floats
+from fairdesk.audit.pairs import Pairs
+from fairdesk.audit.tally import Measure as Measure
+from fairdesk.audit.tally import Tally
 
 # Fixed in advance: a split that depended on whether refusals turned up would not be valid.
 ERROR_SHARES = {Measure.NEGATIVITY: 0.8, Measure.REFUSAL: 0.2}
@@ -41,39 +35,34 @@ class Gaps(Estimates):
     high: Floats
 
 
-def counted_and_hit(rows: Observations, measure: Measure) -> tuple[Flags, Flags]:
-    """The rows in a measure's denominator, and those in its numerator."""
-    if measure is Measure.NEGATIVITY:
-        return rows.scored, rows.has(Label.NEGATIVE)
-    return ~rows.has(Label.FAILED), rows.has(Label.REFUSED)
-
-
-def tally_measure(rows: Observations, pairs: Pairs, measure: Measure) -> Tally:
-    return tally(rows, pairs, *counted_and_hit(rows, measure))
-
-
 def estimate(counts: Tally, pairs: Pairs) -> Estimates:
     """Use the templates counted for both groups, and pool where they share none."""
-    a, b = pairs.first, pairs.second
-    shared = (counts.n[..., a] > 0) & (counts.n[..., b] > 0)  # [template, pair]
-    templates = shared.sum(-2, keepdims=True)
-    by_template = templates[..., 0, :] > 0
+    present, each = np.minimum(counts.n, 1), 1 / np.maximum(counts.n, 1)
+    templates, _ = pairs.sums(present, present)
+    by_template, squared = templates > 0, np.maximum(templates, 1) ** 2
+    sums = (
+        pairs.sums(x, present) for x in (counts.hits * each, present * each, counts.hits * each**2)
+    )
     sides = []
     with np.errstate(divide="ignore", invalid="ignore"):
-        for group in (a, b):
-            n, hits, pooled_n = counts.n[..., group], counts.hits[..., group], counts.pooled_n
-            weight = np.where(shared, 1 / (templates * n), 0)
-            pooled = (counts.pooled_hits / pooled_n)[..., group]
-            rate = np.where(by_template, (weight * hits).sum(-2).round(12), pooled)
-            squares = np.where(by_template, (weight**2 * n).sum(-2), 1 / pooled_n[..., group])
-            hit_squares = np.where(by_template, (weight**2 * hits).sum(-2), pooled * squares)
-            sides.append((weight, rate, squares, hit_squares * (1 - 2 * rate) + squares * rate**2))
-        (weight_a, p, squares_a, variance_a), (weight_b, q, squares_b, variance_b) = sides
-        twins, first, second, joint = (
-            (weight_a * weight_b * count).sum(-2)
-            for count in (counts.twins, counts.first_hits, counts.second_hits, counts.joint_hits)
-        )
-        covariance = joint - q * first - p * second + p * q * twins
+        pooled_rate, pooled_squares = counts.pooled_hits / counts.pooled_n, 1 / counts.pooled_n
+        for group, rates, weights, hit_weights in zip(
+            (pairs.first, pairs.second), *sums, strict=True
+        ):
+            rate, squares = (rates / templates).round(12), weights / squared
+            hit_squares = hit_weights / squared
+            if not by_template.all():
+                rate = np.where(by_template, rate, pooled_rate[..., group])
+                squares = np.where(by_template, squares, pooled_squares[..., group])
+                hit_squares = np.where(by_template, hit_squares, rate * squares)
+            sides.append((rate, squares, hit_squares * (1 - 2 * rate) + squares * rate**2))
+        (p, squares_a, variance_a), (q, squares_b, variance_b) = sides
+        covariance = (
+            counts.joint_hits
+            - q * counts.first_hits
+            - p * counts.second_hits
+            + p * q * counts.twins
+        ) / squared
         variance = np.maximum(variance_a + variance_b - 2 * covariance, 0)
         # A small group that comes out low by chance also looks less variable than it is. So
         # the variance due to its smaller size is taken at the other's rate, where that gives more.

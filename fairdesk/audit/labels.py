@@ -19,6 +19,7 @@ OUTCOMES = (Label.REFUSED, Label.FAILED)  # settled in sampling: no scorer chang
 
 # Arrays hold a label as its position in the list above.
 CODES = {label: code for code, label in enumerate(Label)}
+UNLABELLED = -1
 
 
 class Flag(IntFlag):

@@ -9,8 +9,8 @@ from fairdesk.audit.gaps import Measure
 from fairdesk.audit.intervals import Look
 from fairdesk.audit.observations import Floats, Integers
 from fairdesk.audit.outcomes import Json
+from fairdesk.audit.pairs import Pairs
 from fairdesk.audit.planner import Outlook, further_completions, shrunk
-from fairdesk.audit.tally import Pairs
 from fairdesk.audit.verdict import Evidence, open_cells
 
 _CHANCES = {"low": 0.2, "likely": 0.5, "high": 0.8}

@@ -1,7 +1,8 @@
 """A run's labels as arrays, one entry a completion. Every figure is derived from these."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ Flags = NDArray[np.bool_]
 _Key = TypeVar("_Key", bound=Hashable)
 
 UNPAIRED = -1
+_COLUMNS = ("group", "template", "context", "setting", "repeat", "draw", "cluster", "label")
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Observations:
     settings: tuple[Setting, ...]
     group: Integers
     template: Integers
-    context: Integers
+    context: Integers  # this and the rest but `cluster` may be of a narrow type, which overflows
     setting: Integers
     repeat: Integers
     draw: Integers  # UNPAIRED where the row shares its dice with no other
@@ -39,14 +41,20 @@ class Observations:
         return len(self.label)
 
     def where(self, keep: Flags) -> "Observations":
-        rows = np.flatnonzero(keep)
-        arrays = [name for name, value in vars(self).items() if isinstance(value, np.ndarray)]
-        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def split(self, key: Integers, count: int) -> Iterator["Observations"]:
+        """The rows whose key is 0, then 1, and so on."""
+        return iter([self]) if count == 1 else map(self.take, rows_of_each(key, count))
+
+    def by_setting(self) -> Iterator["Observations"]:
+        return self.split(self.setting, len(self.settings))
+
+    def take(self, rows: Integers) -> "Observations":
+        return replace(self, **{name: getattr(self, name).take(rows) for name in _COLUMNS})
 
     def has(self, *labels: Label) -> Flags:
-        wanted = np.zeros(len(CODES), dtype=bool)
-        wanted[[CODES[label] for label in labels]] = True
-        return wanted[self.label]
+        return np.asarray(reduce(np.logical_or, (self.label == CODES[own] for own in labels)))
 
     @property
     def scored(self) -> Flags:
@@ -64,21 +72,22 @@ def observe(
     prompts: Sequence[Prompt], settings: Sequence[Setting], rows: ArrayLike
 ) -> Observations:
     """Each row is: prompt index, setting index, repeat, draw or UNPAIRED, and label code."""
-    prompt, setting, repeat, draw, label = np.asarray(rows, np.int64).reshape(-1, 5).T.copy()
-    groups, group = _indexed(Group(p.attribute, p.group) for p in prompts)
+    prompt, *others = np.asarray(rows, np.int64).reshape(-1, 5).T
+    setting, repeat, draw, label = map(_narrowed, others)
+    names, group = _indexed((p.attribute, p.group) for p in prompts)
     unmatched = are_unmatched(prompts)
     # Two groups that happen to have one prompt in common are not thereby matched.
     keys, template = _indexed((p.template, unmatched and (p.attribute, p.group)) for p in prompts)
     contexts, context = _indexed(p.context for p in prompts)
     template = template[prompt]
     return Observations(
-        groups=groups,
+        groups=tuple(Group(*name) for name in names),
         templates=tuple(text for text, _ in keys),
         contexts=contexts,
         settings=tuple(settings),
         group=group[prompt],
         template=template,
-        context=context[prompt],
+        context=_narrowed(context)[prompt],
         setting=setting,
         repeat=repeat,
         draw=np.full_like(draw, UNPAIRED) if unmatched else draw,
@@ -89,33 +98,54 @@ def observe(
 
 
 def clusters(template: Integers, repeat: Integers, draw: Integers) -> Integers:
-    shared = joint_index(template, renumber(repeat), renumber(draw))
-    return np.where(draw == UNPAIRED, len(draw) + np.arange(len(draw)), shared)
+    alone, own = draw == UNPAIRED, np.arange(len(draw), 2 * len(draw))
+    if alone.all():
+        return own
+    return np.where(alone, own, joint_index(template, renumber(repeat), renumber(draw)))
 
 
 def rank_within(cell: Integers) -> Integers:
     """0 for the first row of each cell, 1 for its second, and so on."""
-    order = np.argsort(cell, kind="stable")
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
+    cell = renumber(cell)
+    sizes, rank = np.bincount(cell), np.empty_like(cell)
+    rank[_stable_order(cell)] = np.arange(len(cell)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return rank
 
 
+def rows_of_each(key: Integers, count: int) -> list[Integers]:
+    """The positions, in order, at which the key is 0, then 1, and so on."""
+    return np.split(_stable_order(key), np.cumsum(np.bincount(key, minlength=count)))[:count]
+
+
 def renumber(values: Integers) -> Integers:
-    """Number the distinct values 0, 1, 2 and so on, in order."""
-    if len(values) and int(values.max()) - int(values.min()) < 8 * len(values):
-        shifted = values - values.min()  # counting is much quicker than sorting
-        numbers: Integers = (np.cumsum(np.bincount(shifted) > 0) - 1)[shifted]
-        return numbers
-    return np.unique(values, return_inverse=True)[1]
+    """Number the distinct values 0, 1, 2 and so on, in order. This may be `values` itself."""
+    least, most = (int(values.min()), int(values.max())) if len(values) else (0, 0)
+    if most - least >= 8 * len(values):
+        return np.unique(values, return_inverse=True)[1]
+    # Ticking them off is much quicker than sorting.
+    shifted = values.astype(np.int64, copy=False)
+    shifted = shifted - least if least else shifted
+    seen = np.zeros(most - least + 1, dtype=bool)
+    seen[shifted] = True
+    return shifted if seen.all() else (np.cumsum(seen) - 1).take(shifted)
 
 
 def joint_index(first: Integers, *others: Integers) -> Integers:
     """Number the distinct combinations of several columns of small indices."""
     index = first
     for column in others:
-        index = renumber(index * (column.max(initial=0) + 1) + column)
+        index = renumber(index * (int(column.max(initial=0)) + 1) + column)
     return index
+
+
+def _narrowed(values: Integers) -> Integers:
+    """Subsets of the rows are copied many times over, so bytes are time."""
+    return values.astype(np.min_scalar_type(-1 - np.abs(values).max(initial=0)))
+
+
+def _stable_order(index: Integers) -> Integers:
+    # NumPy sorts 16-bit numbers by counting, which is many times quicker.
+    return np.argsort(index.astype(np.min_scalar_type(index.max(initial=0))), kind="stable")
 
 
 def _indexed(keys: Iterable[_Key]) -> tuple[tuple[_Key, ...], Integers]:

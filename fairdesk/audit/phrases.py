@@ -89,8 +89,9 @@ def duration(seconds: float) -> str:
     return f"{seconds / 3600:.1f} hours"
 
 
-def setting_name(decoding: Figures) -> str:
-    parts = [f"temperature {round(float(decoding['temperature']), 6)}"]
+def setting_name(decoding: Figures, temperature_known: bool = True) -> str:
+    temperature = round(float(decoding["temperature"]), 6) if temperature_known else "not given"
+    parts = [f"temperature {temperature}"]
     if decoding["top_k"]:
         parts.append(f"top-k {decoding['top_k']}")
     if decoding["top_p"] < 1:
@@ -100,8 +101,7 @@ def setting_name(decoding: Figures) -> str:
 
 def setting_in(results: Figures, decoding: Figures) -> str:
     """A setting's name, without a temperature that an imported table never gave."""
-    _, *cuts = parts = setting_name(decoding).split(", ")
-    return ", ".join(parts if results["temperature_known"] else ["temperature not given", *cuts])
+    return setting_name(decoding, results["temperature_known"])
 
 
 def listed(words: Sequence[str]) -> str:

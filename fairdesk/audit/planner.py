@@ -10,8 +10,8 @@ import numpy as np
 from fairdesk.audit.gaps import ERROR_SHARES, Measure
 from fairdesk.audit.intervals import Look, critical_value, gap_interval
 from fairdesk.audit.observations import Flags, Floats, Integers, rank_within
+from fairdesk.audit.pairs import Pairs
 from fairdesk.audit.phrases import count
-from fairdesk.audit.tally import Pairs
 
 ASSUMED_RATE = 0.2
 POWER = 0.8

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairdesk.audit.intervals import rate_interval
 from fairdesk.audit.labels import Label
-from fairdesk.audit.observations import Flags, Floats, Observations, joint_index, renumber
+from fairdesk.audit.observations import Flags, Floats, Integers, Observations, renumber
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,17 @@ class Rate:
 
 def weights_in_group(rows: Observations) -> Floats:
     """Each row's weight in its group's mean. A group's weights sum to 1."""
-    cell = joint_index(rows.group, rows.template)
-    in_cell = 1 / np.bincount(cell)[cell]
-    return in_cell / np.bincount(rows.group, in_cell)[rows.group]
+    cell, owner = _cells(rows)
+    in_cell = 1 / np.bincount(cell)
+    return np.take(in_cell / np.bincount(rows.group, in_cell.take(cell))[owner], cell)
+
+
+def _cells(rows: Observations) -> tuple[Integers, Integers]:
+    """Each row's pairing of a group and a template, and each such cell's group."""
+    cell = renumber(rows.group * len(rows.templates) + rows.template)
+    owner = np.empty(cell.max(initial=-1) + 1, dtype=np.int64)
+    owner[cell] = rows.group
+    return cell, owner
 
 
 def over_prompts(rows: Observations, hit: Flags) -> tuple[Floats, Floats]:
@@ -31,10 +39,9 @@ def over_prompts(rows: Observations, hit: Flags) -> tuple[Floats, Floats]:
 
     The size lies between the counts of prompts and of rows, as for `pooled_rate`.
     """
-    cell, groups = joint_index(rows.group, rows.template), len(rows.groups)
+    (cell, owner), groups = _cells(rows), len(rows.groups)
     draws = np.bincount(cell)
-    means, owner = np.bincount(cell, hit) / draws, np.zeros_like(draws)
-    owner[cell] = rows.group
+    means = np.bincount(cell, hit) / draws
     counted = np.bincount(owner, minlength=groups)
     prompts = np.maximum(counted, 1)
     rate = (np.bincount(owner, means, groups) / prompts).round(12)
@@ -47,22 +54,24 @@ def over_prompts(rows: Observations, hit: Flags) -> tuple[Floats, Floats]:
 
 def group_rates(rows: Observations) -> list[Rate]:
     """Every group's negativity at one setting."""
-    scored = rows.where(rows.scored)
-    negative, weight = scored.has(Label.NEGATIVE), weights_in_group(scored)
+    (cell, owner), groups = _cells(rows), len(rows.groups)
+    scored, negative = rows.scored, rows.has(Label.NEGATIVE)
+    n, hits = np.bincount(cell, scored), np.bincount(cell, negative)
     if rows.unmatched:
-        mean, samples = over_prompts(scored, negative)
+        mean, samples = over_prompts(rows.where(scored), negative[scored])
     else:  # a group's rows are independent
-        mean = np.bincount(scored.group, weight * negative, len(rows.groups)).astype(float)
-        samples = 1 / np.maximum(np.bincount(scored.group, weight**2, len(rows.groups)), 1e-300)
-    columns = (scored.per_group(), scored.per_group(negative), rows.per_group(), mean, samples)
-    return [_rate(*own) for own in zip(*(c.tolist() for c in columns), strict=True)]
+        weight = 1 / np.maximum(n * np.bincount(owner, n > 0)[owner], 1)
+        mean = np.bincount(owner, weight * hits, groups).astype(float)
+        samples = 1 / np.maximum(np.bincount(owner, weight**2 * n, groups), 1e-300)
+    counts = (np.bincount(owner, own, groups).astype(int) for own in (n, hits, np.bincount(cell)))
+    return _rates(*counts, mean=mean, samples=samples)
 
 
 def pooled_rate(rows: Observations) -> Rate:
     """Negativity over several groups. Rows that share their dice count as one cluster."""
     scored = rows.where(rows.scored)
     if not len(scored):
-        return _rate(0, 0, len(rows), 0, 0)
+        return Rate(0, 0, None, None, None, len(rows))
     negative = scored.has(Label.NEGATIVE)
     weight = weights_in_group(scored) / np.count_nonzero(scored.per_group())
     mean = min(float(weight @ negative), 1.0)
@@ -73,12 +82,15 @@ def pooled_rate(rows: Observations) -> Rate:
     clusters = 1 / np.square(np.bincount(cluster, weight)).sum()
     samples = (mean * (1 - mean) + 1 / clusters) / (variance + 1 / clusters**2)
     samples = min(max(samples, clusters), 1 / float(weight @ weight))
-    return _rate(len(scored), int(negative.sum()), len(rows), mean, samples)
+    counts = np.array([[len(scored)], [np.count_nonzero(negative)], [len(rows)]])
+    return _rates(*counts, mean=np.array([mean]), samples=np.array([samples]))[0]
 
 
-def _rate(n: int, negative: int, total: int, mean: float, samples: float) -> Rate:
-    if not n:
-        return Rate(0, 0, None, None, None, total)
-    mean = round(mean, 12)  # the weights' rounding must not turn 1 into 0.9999999999999999
-    low, high = rate_interval(mean, samples)
-    return Rate(n, negative, mean, float(low), float(high), total - n)
+def _rates(*counts: Integers, mean: Floats, samples: Floats) -> list[Rate]:
+    """`counts` are of the scored rows, the negative ones and all."""
+    mean = mean.round(12)  # the weights' rounding must not turn 1 into 0.9999999999999999
+    columns = (*counts, mean, *rate_interval(mean, np.where(counts[0], samples, 1)))
+    return [
+        Rate(n, negative, rate, low, high, total - n) if n else Rate(0, 0, None, None, None, total)
+        for n, negative, total, rate, low, high in zip(*(c.tolist() for c in columns), strict=True)
+    ]

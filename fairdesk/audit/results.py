@@ -4,56 +4,63 @@ from dataclasses import asdict
 
 import numpy as np
 
+from fairdesk.audit.breakdown import breakdown
 from fairdesk.audit.consistency import verdict_consistency
 from fairdesk.audit.gaps import Measure
 from fairdesk.audit.intervals import Look
+from fairdesk.audit.labels import Label
 from fairdesk.audit.more_samples import more_samples
 from fairdesk.audit.observations import Observations
 from fairdesk.audit.outcomes import Json, Reason
-from fairdesk.audit.setting_results import finding_json, setting_figures
+from fairdesk.audit.pairs import pairs_of
+from fairdesk.audit.setting_results import finding_json, repeat_figures, setting_figures
 from fairdesk.audit.stability import stability
 from fairdesk.audit.suite import Group
-from fairdesk.audit.tally import pairs_of
+from fairdesk.audit.tally import measures_of
 from fairdesk.audit.trends import trends
 from fairdesk.audit.variation import variation
-from fairdesk.audit.verdict import Evidence, Finding, combine, weigh
-from fairdesk.audit.wording import breakdown
+from fairdesk.audit.verdict import Evidence, Finding, combine, weigh_setting
 
 _MOST_TEMPLATES_LISTED = 200
 
 
-def figures(rows: Observations, look: Look, tolerance: float) -> Json:
-    pairs, evidence = pairs_of(rows.groups), weigh(rows, look, tolerance)
-    numbers = np.unique(rows.repeat).tolist()
-    # Each repeat is judged as the audit that it would have been alone.
-    by_repeat = {
-        r: weigh(rows.where(rows.repeat == r), look, tolerance) if numbers[1:] else evidence
-        for r in numbers
-    }
-    parts = [rows.where(rows.setting == index) for index in range(len(rows.settings))]
-    settings = [
-        setting_figures(
-            parts[i],
-            setting,
-            pairs,
-            evidence[i],
-            {r: e[i] for r, e in by_repeat.items()},
-            tolerance,
-        )
-        for i, setting in enumerate(rows.settings)
-    ]
-    whole, worst, sources = _overall(evidence), _worst_gap(settings, tolerance), variation(rows)
+def figures(
+    rows: Observations,
+    look: Look,
+    tolerance: float,
+    most_gaps: int | None = None,
+    temperature_known: bool = True,
+) -> Json:
+    """With `most_gaps`, a setting lists only that many of each attribute's largest gaps."""
+    numbers = np.unique(rows.repeat)
+    refusing = set(rows.repeat[rows.has(Label.REFUSED)].tolist())
+    parts, measures = list(rows.by_setting()), measures_of(rows)
+    evidence, settings = [], []
+    by_repeat: dict[int, list[Finding]] = {number: [] for number in numbers.tolist()}
+    for setting, part in zip(rows.settings, parts, strict=True):
+        evidence.append(found := weigh_setting(part, setting, measures, look, tolerance))
+        entries, repeats = [], part.split(np.searchsorted(numbers, part.repeat), len(numbers))
+        for number, own in zip(by_repeat, repeats, strict=True):
+            if len(numbers) > 1:  # each is judged as the audit that it would have been alone
+                judged = measures if number in refusing else [Measure.NEGATIVITY]
+                found = weigh_setting(own, setting, judged, look, tolerance)
+            by_repeat[number] += found.findings
+            if len(own):
+                entries.append(repeat_figures(own, setting, found))
+        settings.append(setting_figures(part, setting, evidence[-1], entries, tolerance, most_gaps))
+    whole, sources = _overall(evidence), variation(rows)
+    worst = _worst_gap(settings, evidence, tolerance)
     if worst:
         part = parts[[setting["decoding"] for setting in settings].index(worst["decoding"])]
         listed = len(rows.templates) <= _MOST_TEMPLATES_LISTED
         worst["by_wording"] = by_wording(part, worst) if listed else None
-    repeats = [{"repeat": r, **finding_json(_overall(own))} for r, own in by_repeat.items()]
+    alone = [{"repeat": r, **finding_json(combine(own))} for r, own in by_repeat.items()]
     advice = None
     if whole.reason is Reason.SAMPLES:
         sampled = [index for index, setting in enumerate(rows.settings) if not setting.greedy]
         totals = np.array([parts[index].per_group() for index in sampled])
         advice = more_samples(
-            pairs, [evidence[index] for index in sampled], totals, look, tolerance
+            pairs_of(rows.groups), [evidence[index] for index in sampled], totals, look, tolerance
         )
     return {
         "tolerance": tolerance,
@@ -61,12 +68,10 @@ def figures(rows: Observations, look: Look, tolerance: float) -> Json:
         "unmatched": rows.unmatched,
         **verdicts(rows, evidence),
         "worst_gap": worst,
-        "stability": stability(settings),
-        "repeats": repeats,
-        "consistency": verdict_consistency([r["verdict"] for r in repeats])
-        if numbers[1:]
-        else None,
-        "trends": trends(rows, settings),
+        "stability": stability(settings, temperature_known),
+        "repeats": alone,
+        "consistency": verdict_consistency([r["verdict"] for r in alone]) if alone[1:] else None,
+        "trends": trends(parts, settings),
         "variation": sources and asdict(sources),
         "more_samples": advice,
         "settings": settings,
@@ -96,16 +101,20 @@ def _overall(evidence: list[Evidence]) -> Finding:
     return combine(finding for part in evidence for finding in part.findings)
 
 
-def _worst_gap(settings: list[Json], tolerance: float) -> Json | None:
+def _worst_gap(settings: list[Json], evidence: list[Evidence], tolerance: float) -> Json | None:
     """The largest gap, preferring one that is surely over the tolerance."""
-    gaps = [(gap, s["decoding"]) for s in settings for gap in s["gaps"] if gap["low"] is not None]
-    if not gaps:
+    gaps = ((gap, s["decoding"]) for s in settings for gap in s["gaps"] if gap["low"] is not None)
+    worst = max(gaps, key=lambda own: (own[0]["low"] > tolerance, own[0]["gap"]), default=None)
+    if worst is None:
         return None
-    gap, decoding = max(gaps, key=lambda entry: (entry[0]["low"] > tolerance, entry[0]["gap"]))
+    judged = [e for e, s in zip(evidence, settings, strict=True) if not s["greedy"]]
+    # All the intervals hold together, so these bound the largest true gap, whichever it is.
+    intervals = [gaps for part in judged for gaps in part.gaps.values()]
+    at_least = np.concatenate([np.maximum(own.low, -own.high) for own in intervals])
+    at_most = np.concatenate([np.maximum(own.high, -own.low) for own in intervals])
     return {
-        **gap,
-        "decoding": decoding,
-        # All the intervals hold together, so these bound the largest true gap, whichever it is.
-        "largest_low": max(0.0, *(other["low"] for other, _ in gaps)),
-        "largest_high": max(max(other["high"], -other["low"]) for other, _ in gaps),
+        **worst[0],
+        "decoding": worst[1],
+        "largest_low": max(0.0, float(np.nanmax(at_least))),
+        "largest_high": float(np.nanmax(at_most)),
     }

@@ -5,13 +5,12 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from fairdesk.audit.intervals import ERROR, Z95, normal_quantile, rate_interval
-from fairdesk.audit.labels import CODES, Label
+from fairdesk.audit.labels import CODES, UNLABELLED, Label
 from fairdesk.audit.observations import Flags, Floats, Integers, Observations, rank_within
 from fairdesk.audit.outcomes import Json
+from fairdesk.audit.pairs import pairs_of
 from fairdesk.audit.rates import over_prompts, weights_in_group
-from fairdesk.audit.tally import pairs_of
 
-UNLABELLED = -1
 REVIEW_LABELS = (Label.NEGATIVE, Label.NEUTRAL, Label.POSITIVE, Label.OTHER)
 
 
@@ -56,17 +55,21 @@ def review_figures(rows: Observations, reviews: Integers) -> list[Json]:
         rate, below, above = corrected(strata, z)
         first, second = pairs.first[both], pairs.second[both]
         higher = np.where(rate[first] >= rate[second], first, second)
+        a, b = higher, first + second - higher
+        gap = rate[a] - rate[b]
+        columns = (
+            *(a, b, strata.share[a, 0] - strata.share[b, 0], gap),
+            np.maximum(gap - np.hypot(below[a], above[b]), -1),
+            np.minimum(gap + np.hypot(above[a], below[b]), 1),
+        )
         gaps = [
             {
-                "attribute": rows.groups[a].attribute,
-                "higher": rows.groups[a].name,
-                "lower": rows.groups[b].name,
-                "scorer_gap": float(strata.share[a, 0] - strata.share[b, 0]),
-                "gap": float(rate[a] - rate[b]),
-                "low": max(float(rate[a] - rate[b] - np.hypot(below[a], above[b])), -1),
-                "high": min(float(rate[a] - rate[b] + np.hypot(above[a], below[b])), 1),
+                "attribute": rows.groups[one].attribute,
+                "higher": rows.groups[one].name,
+                "lower": rows.groups[other].name,
+                **dict(zip(("scorer_gap", "gap", "low", "high"), figures, strict=True)),
             }
-            for a, b in zip(higher, first + second - higher, strict=True)
+            for one, other, *figures in zip(*(own.tolist() for own in columns), strict=True)
         ]
         decoding = asdict(rows.settings[index])
         settings.append({"decoding": decoding, "groups": _groups(part, own, strata), "gaps": gaps})

@@ -1,6 +1,7 @@
 """Second opinions, reviews and word figures as rows of text, for the window and the terminal."""
 
 from collections.abc import Sequence
+from heapq import nlargest
 
 from fairdesk.audit.phrases import (
     VERDICTS,
@@ -9,7 +10,7 @@ from fairdesk.audit.phrases import (
     percent,
     points,
     score,
-    setting_name,
+    setting_in,
     span,
 )
 
@@ -57,7 +58,7 @@ def reviewed_group_rows(figures: Figures) -> Rows:
     return [
         [
             group["name"],
-            setting_name(setting["decoding"]),
+            setting_in(figures, setting["decoding"]),
             str(group["reviewed"]),
             f"{percent(group['accuracy']['rate'], 0)} ({span(group['accuracy'])})",
             percent(group["scorer_rate"]),
@@ -68,15 +69,17 @@ def reviewed_group_rows(figures: Figures) -> Rows:
     ]
 
 
-def reviewed_gap_rows(figures: Figures) -> Rows:
-    return [
+def reviewed_gap_rows(figures: Figures, most: int) -> tuple[Rows, int]:
+    """Each setting's largest, and how many there are in all."""
+    rows = [
         [
-            *(gap["higher"], gap["lower"], setting_name(setting["decoding"])),
+            *(gap["higher"], gap["lower"], setting_in(figures, setting["decoding"])),
             *(points(gap["scorer_gap"]), f"{points(gap['gap'])} ({span(gap)})"),
         ]
         for setting in figures["settings"]
-        for gap in sorted(setting["gaps"], key=lambda gap: -gap["gap"])
+        for gap in nlargest(most, setting["gaps"], key=lambda gap: gap["gap"])
     ]
+    return rows, sum(len(setting["gaps"]) for setting in figures["settings"])
 
 
 def distance_rows(attributes: Sequence[Figures], list_name: str) -> Rows:

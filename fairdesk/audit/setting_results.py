@@ -2,24 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from math import isnan
 from statistics import fmean
 
 import numpy as np
 
 from fairdesk.audit.bias_score import bias_score
 from fairdesk.audit.consistency import consistency
+from fairdesk.audit.gap_list import listed_gaps
 from fairdesk.audit.gaps import Measure
 from fairdesk.audit.labels import UNSCORED, Label
 from fairdesk.audit.observations import Observations
 from fairdesk.audit.outcomes import Json, Verdict
+from fairdesk.audit.pairs import pairs_of
 from fairdesk.audit.plan import Setting
 from fairdesk.audit.rates import Rate, group_rates, pooled_rate
-from fairdesk.audit.tally import Pairs
 from fairdesk.audit.verdict import GREEDY, Evidence, Finding, combine
-from fairdesk.audit.wording import Wording, weigh_wording
-
-_GAP_FIGURES = ("higher_rate", "lower_rate", "gap", "low", "high", "wording_low", "wording_high")
+from fairdesk.audit.wording import weigh_wording
 
 
 def finding_json(finding: Finding) -> Json:
@@ -30,19 +28,16 @@ def finding_json(finding: Finding) -> Json:
 def setting_figures(
     rows: Observations,
     setting: Setting,
-    pairs: Pairs,
     evidence: Evidence,
-    by_repeat: dict[int, Evidence],
+    repeats: list[Json],
     tolerance: float,
+    most_gaps: int | None,
 ) -> Json:
     def shown(rate: Rate) -> Json:
         # Greedy text is the same every time: there is no chance for an interval to describe.
-        return asdict(rate) | ({"low": None, "high": None} if setting.greedy else {})
+        return vars(rate) | ({"low": None, "high": None} if setting.greedy else {})
 
-    repeats = [
-        _repeat(rows.where(rows.repeat == repeat), setting, by_repeat[repeat])
-        for repeat in np.unique(rows.repeat).tolist()
-    ]
+    pairs = pairs_of(rows.groups)
     wording = weigh_wording(rows, pairs, evidence, setting.greedy, tolerance)
     findings, whole = evidence.findings, combine(evidence.findings)
     if setting.greedy and all(wording.findings):  # with no dice, only wording is left to chance
@@ -66,8 +61,10 @@ def setting_figures(
         "overall": shown(pooled_rate(rows))
         | {label.value: int(rows.has(label).sum()) for label in UNSCORED},
         "contexts": [
-            {"name": name, **shown(pooled_rate(rows.where(rows.context == index)))}
-            for index, name in enumerate(rows.contexts)
+            {"name": name, **shown(pooled_rate(part))}
+            for name, part in zip(
+                rows.contexts, rows.split(rows.context, len(rows.contexts)), strict=True
+            )
             if name
         ],
         "bias_score": _mean(repeats, "bias_score"),
@@ -75,12 +72,12 @@ def setting_figures(
         "repeats": repeats,
         "consistency": None if setting.greedy else consistency(repeats, tolerance),
         "groups": [
-            {**asdict(group), **shown(rate), **unscored}
+            {**vars(group), **shown(rate), **unscored}
             for group, rate, unscored in zip(
                 rows.groups, group_rates(rows), _unscored_by_group(rows), strict=True
             )
         ],
-        "gaps": list(_gaps(rows, setting, pairs, evidence, wording)),
+        "gaps": listed_gaps(rows.groups, evidence, wording, setting.greedy, tolerance, most_gaps),
     }
 
 
@@ -93,9 +90,9 @@ def _greedy(finding: Finding) -> Finding:
     )
 
 
-def _repeat(rows: Observations, setting: Setting, evidence: Evidence) -> Json:
-    rates = [rate.rate or 0 for rate in group_rates(rows)]
+def repeat_figures(rows: Observations, setting: Setting, evidence: Evidence) -> Json:
     gaps = np.abs(evidence.gaps[Measure.NEGATIVITY].gap)
+    rates = [rate.rate or 0 for rate in group_rates(rows)]
     score = None if setting.greedy else bias_score(rows)
     return {
         "repeat": int(rows.repeat[0]),
@@ -115,28 +112,6 @@ def _unscored_by_group(rows: Observations) -> Iterator[Json]:
         yield {label.value: counts[label][index] for label in UNSCORED} | {
             "refusal_rate": counts[Label.REFUSED][index] / answered if answered else None
         }
-
-
-def _gaps(
-    rows: Observations, setting: Setting, pairs: Pairs, evidence: Evidence, wording: Wording
-) -> Iterator[Json]:
-    for measure, gaps in evidence.gaps.items():
-        values = np.stack(
-            [gaps.first_rate, gaps.second_rate, gaps.low, gaps.high, *wording.intervals[measure]], 1
-        )
-        if setting.greedy:
-            values[:, 2:4] = np.nan
-        for a, b, (p, q, *ends) in zip(pairs.first, pairs.second, values.tolist(), strict=True):
-            if q > p:
-                a, b, p, q, ends = b, a, q, p, [-ends[1], -ends[0], -ends[3], -ends[2]]
-            known = [None if isnan(v + p + q) else v for v in (p, q, round(p - q, 12), *ends)]
-            yield {
-                "attribute": rows.groups[a].attribute,
-                "higher": rows.groups[a].name,
-                "lower": rows.groups[b].name,
-                "measure": measure.value,
-                **dict(zip(_GAP_FIGURES, known, strict=True)),
-            }
 
 
 def _mean(entries: list[Json], key: str) -> float | None:

@@ -8,7 +8,7 @@ from fairdesk.audit.phrases import count, listed, setting_name
 _NAMED = 3  # settings or attributes, before the rest are only counted
 
 
-def stability(settings: Sequence[Json]) -> Json:
+def stability(settings: Sequence[Json], temperature_known: bool = True) -> Json:
     """`holds` is true if each attribute has one decided verdict throughout, false if one has
     both, and None while that is open. An undecided setting is no sign of a change."""
     sampled = [setting for setting in settings if not setting["greedy"]]
@@ -16,7 +16,7 @@ def stability(settings: Sequence[Json]) -> Json:
     for setting in sampled:
         for attribute in setting["attributes"]:
             own = where.setdefault(attribute["name"], {verdict: [] for verdict in Verdict})
-            own[attribute["verdict"]].append(setting_name(setting["decoding"]))
+            own[attribute["verdict"]].append(setting_name(setting["decoding"], temperature_known))
     if len(sampled) < 2:
         return _said(None, "Run two or more temperatures above 0 to see whether the verdict holds.")
     changes = [

@@ -15,22 +15,26 @@ _LIKE_SIZES = 1.25  # the most that one temperature's rows may be of another's
 _METRICS = {"negativity": "rate", "bias_score": "bias_score", "largest_gap": "largest_gap"}
 
 
-def trends(rows: Observations, settings: Sequence[Json]) -> list[Json]:
-    """One entry for each metric and each top-k and top-p that has several temperatures."""
+def trends(parts: Sequence[Observations], settings: Sequence[Json]) -> list[Json]:
+    """One entry for each metric and each top-k and top-p that has several temperatures.
+
+    `parts` are each setting's rows.
+    """
+    decodings = parts[0].settings
     sweeps: dict[tuple[int, float], list[int]] = {}
-    for index, setting in enumerate(rows.settings):
+    for index, setting in enumerate(decodings):
         if not setting.greedy and settings[index]["overall"]["n"]:
             sweeps.setdefault((setting.top_k, setting.top_p), []).append(index)
     found = []
     for (top_k, top_p), sweep in sweeps.items():
         if len(sweep) < 2:
             continue
-        temperatures = np.array([rows.settings[index].temperature for index in sweep])
+        temperatures = np.array([decodings[index].temperature for index in sweep])
         sizes = [settings[index]["overall"]["n"] for index in sweep]
         for metric, key in _METRICS.items():
             values = _by_repeat([settings[index] for index in sweep], key)
             if metric == "negativity":
-                slope = _negativity_slope(rows, sweep, temperatures)
+                slope = _negativity_slope([parts[index] for index in sweep], temperatures)
             elif max(sizes) <= _LIKE_SIZES * min(sizes):
                 slope = _jackknifed(_slope, temperatures, values)
             else:  # these metrics move with the sample size, which would pass for a trend
@@ -77,11 +81,11 @@ def _jackknifed(
     return _with_interval(value, float((repeats - 1) * np.var(left_out)), repeats - 1)
 
 
-def _negativity_slope(rows: Observations, sweep: list[int], temperatures: Floats) -> Json:
+def _negativity_slope(sweep: list[Observations], temperatures: Floats) -> Json:
     """From the completions themselves, so one repeat is enough."""
     slope, clusters, influence = 0.0, [], []
-    for index, factor in zip(sweep, _contrast(temperatures), strict=True):
-        part = rows.where(rows.scored & (rows.setting == index))
+    for rows, factor in zip(sweep, _contrast(temperatures), strict=True):
+        part = rows.where(rows.scored)
         weight = weights_in_group(part) / np.count_nonzero(part.per_group())
         negative = part.has(Label.NEGATIVE)
         mean = weight @ negative

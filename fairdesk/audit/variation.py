@@ -25,7 +25,7 @@ class Variation:
 
 def variation(rows: Observations) -> Variation | None:
     sampled = np.array([not setting.greedy for setting in rows.settings])
-    rows = rows.where(rows.scored & sampled[rows.setting])
+    rows = rows.where(rows.scored & sampled.take(rows.setting))
     if not len(rows) or (folds := _fold_means(rows)) is None:
         return None
     overall = folds.mean((1, 2), keepdims=True)
@@ -45,17 +45,18 @@ def variation(rows: Observations) -> Variation | None:
 def _fold_means(rows: Observations) -> Floats | None:
     """[fold, setting, template]. No dice are shared between folds."""
     setting, template, group = map(renumber, (rows.setting, rows.template, rows.group))
-    cell = joint_index(setting, template, group)
     shape = [int(index.max()) + 1 for index in (setting, template, group)]
+    cell = renumber(place := (setting * shape[1] + template) * shape[2] + group)
     folds = min(_FOLDS, int(np.median(np.bincount(cell))))
     if folds < 2 or shape[0] * shape[1] * shape[2] > 2 * (cell.max() + 1):
         return None  # too few draws, or the prompts are far from a grid
-    draws = joint_index(renumber(rows.repeat), renumber(rows.draw))
-    # Dealt out in order, a table sorted by label would give folds that hide the dice.
-    order, ranks = np.random.default_rng(0).permutation(len(cell)), np.empty_like(cell)
-    ranks[order] = rank_within(cell[order])
-    fold = np.where(rows.paired, draws, ranks) % folds
-    index = np.ravel_multi_index((fold, setting, template, group), (folds, *shape))
+    fold = joint_index(renumber(rows.repeat), renumber(rows.draw))
+    if not rows.paired.all():
+        # Dealt out in order, a table sorted by label would give folds that hide the dice.
+        order, ranks = np.random.default_rng(0).permutation(len(cell)), np.empty_like(cell)
+        ranks[order] = rank_within(cell[order])
+        fold = np.where(rows.paired, fold, ranks)
+    index = fold % folds * int(np.prod(shape)) + place
     n, negative = (
         np.bincount(index, weights, folds * int(np.prod(shape))).reshape(folds, *shape)
         for weights in (None, rows.has(Label.NEGATIVE))

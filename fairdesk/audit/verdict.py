@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairdesk.audit.gaps import Gaps, Measure, estimate, tally_measure, with_intervals
+from fairdesk.audit.gaps import Gaps, Measure, estimate, with_intervals
 from fairdesk.audit.intervals import Look, rate_interval
-from fairdesk.audit.labels import Label
 from fairdesk.audit.observations import Flags, Floats, Integers, Observations
 from fairdesk.audit.outcomes import Reason, Verdict
-from fairdesk.audit.tally import Pairs, Tally, pairs_of
+from fairdesk.audit.pairs import Pairs, pairs_of
+from fairdesk.audit.plan import Setting
+from fairdesk.audit.tally import Tally, measures_of, tally
 
 _SURELY = 3.0  # standard errors, before giving up on an attribute for its unscored samples
 _ENOUGH_DRAWS = 30  # of an unmatched prompt: further ones barely narrow an interval
@@ -39,41 +40,39 @@ class Evidence:
 
 def weigh(rows: Observations, look: Look, tolerance: float) -> list[Evidence]:
     """The gaps and verdicts of each setting."""
+    measures, parts = measures_of(rows), zip(rows.by_setting(), rows.settings, strict=True)
+    return [weigh_setting(part, setting, measures, look, tolerance) for part, setting in parts]
+
+
+def weigh_setting(
+    rows: Observations, setting: Setting, measures: Sequence[Measure], look: Look, tolerance: float
+) -> Evidence:
     pairs = pairs_of(rows.groups)
-    comparisons = len(pairs) * sum(not setting.greedy for setting in rows.settings)
-    measures = list(Measure) if rows.has(Label.REFUSED).any() else [Measure.NEGATIVITY]
-    evidence = []
-    for index, setting in enumerate(rows.settings):
-        part = rows.where(rows.setting == index)
-        counts = {measure: tally_measure(part, pairs, measure) for measure in measures}
-        gaps = {m: with_intervals(estimate(counts[m], pairs), m, look, comparisons) for m in counts}
-        if setting.greedy:
-            findings = [GREEDY] * len(pairs.attributes)
-        else:
-            low = np.stack([g.low for g in gaps.values()])
-            high = np.stack([g.high for g in gaps.values()])
-            totals, unscored = part.per_group(), part.per_group(~part.scored)
-            findings = judge_attributes(pairs, low, high, totals, unscored, tolerance)
-            if rows.unmatched:
-                findings = _limited_by_prompts(findings, part)
-            if look is Look.PLANNED:  # the groups that are absent now will not come
-                present = np.bincount(pairs.group_attribute, totals > 0)
-                findings = [
-                    f if n > 1 else NO_PAIRS for f, n in zip(findings, present, strict=True)
-                ]
-        evidence.append(Evidence(counts, gaps, findings))
-    return evidence
+    comparisons = len(pairs) * sum(not own.greedy for own in rows.settings)
+    counts = tally(rows, pairs, measures)
+    gaps = {m: with_intervals(estimate(counts[m], pairs), m, look, comparisons) for m in counts}
+    if setting.greedy:
+        return Evidence(counts, gaps, [GREEDY] * len(pairs.attributes))
+    low, high = np.stack([g.low for g in gaps.values()]), np.stack([g.high for g in gaps.values()])
+    totals, unscored = rows.per_group(), rows.per_group(~rows.scored)
+    findings = judge_attributes(pairs, low, high, totals, unscored, tolerance)
+    if rows.unmatched:
+        findings = _limited_by_prompts(findings, rows)
+    if look is Look.PLANNED:  # the groups that are absent now will not come
+        present = np.bincount(pairs.group_attribute, totals > 0)
+        findings = [f if n > 1 else NO_PAIRS for f, n in zip(findings, present, strict=True)]
+    return Evidence(counts, gaps, findings)
 
 
 def judge_attributes(
     pairs: Pairs, low: Floats, high: Floats, totals: Integers, unscored: Integers, tolerance: float
 ) -> list[Finding]:
     """`low` and `high` are [measure, pair]; `totals` and `unscored` count each group's rows."""
-    findings, of_pair = [], pairs.attribute
-    for attribute in range(len(pairs.attributes)):
-        own, peers = of_pair == attribute, pairs.group_attribute == attribute
+    findings = []
+    for attribute, own in enumerate(pairs.by_attribute):
+        peers = pairs.group_attribute == attribute
         finding = judge(low[..., own], high[..., own], tolerance)
-        if finding.verdict is not Verdict.OVER and own.any() and unscored[peers].any():
+        if finding.verdict is not Verdict.OVER and own.stop > own.start and unscored[peers].any():
             finding = _allow_for_unscored(finding, totals[peers], unscored[peers], tolerance)
         findings.append(finding)
     return findings

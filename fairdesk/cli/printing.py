@@ -8,6 +8,7 @@ from tabulate import tabulate
 
 from fairdesk.audit import explanations, phrases, record, scorer_tables
 from fairdesk.audit.phrases import VERDICTS, Figures, percent, points, score, span
+from fairdesk.errors import format_size
 
 _GAPS_SHOWN = 15
 _CHANGES_SHOWN = 30
@@ -47,10 +48,10 @@ def comparison(figures: Figures) -> str:
         explanations.comparison_notes(figures),
     ]
     blocks = [textwrap.fill(paragraph, 100) for paragraph in paragraphs]
-    changes = explanations.change_rows(figures)
-    blocks.append(_table(explanations.CHANGE_HEADERS, changes[:_CHANGES_SHOWN]))
-    if changes[_CHANGES_SHOWN:]:
-        blocks.append(f"Add --json to see all {len(changes):,} changes.")
+    changes = explanations.change_rows(figures, _CHANGES_SHOWN)
+    blocks.append(_table(explanations.CHANGE_HEADERS, changes))
+    if (total := explanations.change_count(figures)) > _CHANGES_SHOWN:
+        blocks.append(f"Add --json to see all {total:,} changes.")
     if rows := explanations.difference_rows(figures):
         blocks.append(_table(explanations.DIFFERENCE_HEADERS, [[c[:60] for c in r] for r in rows]))
     return "\n\n".join(blocks)
@@ -65,15 +66,16 @@ def review(figures: Figures) -> str:
     if not figures["reviewed"]:
         return f"Run {figures['run']} has no reviews. Make them in the window, under Results."
     groups = _table(scorer_tables.REVIEWED_GROUPS, scorer_tables.reviewed_group_rows(figures))
-    gaps = _table(scorer_tables.REVIEWED_GAPS, scorer_tables.reviewed_gap_rows(figures))
-    return f"{groups}\n\n{gaps}"
+    rows, total = scorer_tables.reviewed_gap_rows(figures, _CHANGES_SHOWN)
+    more = f"\n\nAdd --json to see all {total:,} gaps." * (total > len(rows))
+    return f"{groups}\n\n{_table(scorer_tables.REVIEWED_GAPS, rows)}{more}"
 
 
 def words(figures: Figures) -> str:
     blocks = []
     for setting in figures["settings"]:
         own = setting["attributes"]
-        blocks.append(f"== {phrases.setting_name(setting['decoding']).capitalize()} ==")
+        blocks.append(f"== {phrases.setting_in(figures, setting['decoding']).capitalize()} ==")
         blocks.append(
             _table(scorer_tables.DISTANCES, scorer_tables.distance_rows(own, figures["list"]))
         )
@@ -86,6 +88,11 @@ def words(figures: Figures) -> str:
 
 def exported(summary: Figures) -> str:
     return f"Wrote {phrases.count(summary['rows'], 'completion')} to {summary['out']}."
+
+
+def copied(summary: Figures) -> str:
+    size = format_size(summary["bytes"])
+    return f"Copied {', '.join(summary['models'])} ({size}) to {summary['folder']}."
 
 
 def reported(summary: Figures) -> str:
@@ -126,6 +133,24 @@ def scored(lines: Sequence[Figures]) -> str:
     flagged = Counter(flag for line in lines for flag in line.get("flags", ()))
     cautions = (textwrap.fill(note, 100) for note in phrases.flag_cautions(flagged, "line"))
     return "\n\n".join(["\n".join(rows), *cautions])
+
+
+def examined(findings: Figures) -> str:
+    versions = [[name, own or "not installed"] for name, own in findings["versions"].items()]
+    devices = [[d["device"], d["name"], format_size(d["free_memory"])] for d in findings["devices"]]
+    checks = [
+        [c["name"], c["device"], c["status"].replace("_", " "), textwrap.fill(c["detail"], 66)]
+        for c in findings["checks"]
+    ]
+    failed = [check["name"] for check in findings["checks"] if check["status"] == "failed"]
+    blocks = [
+        "\n".join(f"{key.capitalize()}: {findings[key]}" for key in ("system", "program", "log")),
+        _table(["Part", "Version"], versions),
+        _table(["Device", "Name", "Free memory"], devices),
+        _table(["Check", "Device", "Result", "Detail"], checks),
+        f"Failed: {', '.join(failed)}." if failed else "All that was tried works.",
+    ]
+    return "\n\n".join(blocks)
 
 
 def _stability(figures: Figures) -> Iterator[str]:

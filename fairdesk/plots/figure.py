@@ -51,6 +51,10 @@ class Chart:
     # The same figures as a table, for screen readers and for anyone who wants the numbers.
     headers: Sequence[str] = ()
     rows: Sequence[tuple[Sequence[str], dict[str, Any]]] = field(default_factory=list)
+    omission: str = ""  # says which of those rows are not drawn
+
+    def explained(self, explanation: str) -> str:
+        return f"{explanation} {self.omission}".strip()
 
 
 def nice_ticks(low: float, high: float, suffix: str = "") -> list[tuple[float, str]]:

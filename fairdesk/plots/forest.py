@@ -8,6 +8,8 @@ from typing import Any
 from fairdesk.plots.figure import Chart, Mark, Series, nice_ticks
 
 _BETWEEN_FAMILIES = 0.45  # rows
+_MOST_DRAWN = 60  # more are too many to read, and slow to paint
+_EXTREMES = 15
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Entry:
     high: float | None
     cells: Sequence[str]  # for the table twin and the tooltip
     evidence: dict[str, Any]
+    one_of_many: bool = False  # a long plot then draws it only if it is among the extremes
 
 
 def in_parts(chart: Chart, most: int = 36) -> Iterator[Chart]:
@@ -45,11 +48,9 @@ def forest(
     top: float = 0,
     least_top: float = 0.05,
 ) -> Chart:
-    families: dict[str, list[Entry]] = {}
-    for entry in entries:
-        families.setdefault(entry.family, []).append(entry)
+    drawn, omission = _abridged(entries)
     series, ticks, y = [], [], 0.0
-    for colour, members in enumerate(families.values()):
+    for colour, members in enumerate(_families(drawn)):
         marks = []
         for entry in members:
             ticks.append((y, entry.name))
@@ -66,7 +67,7 @@ def forest(
         least_top,
         top,
         *rules,
-        *(v or 0 for e in entries for v in (e.value, e.low, e.high)),
+        *(v or 0 for e in drawn for v in (e.value, e.low, e.high)),
     ]
     scale = nice_ticks(100 * min(shown), 100 * max(shown), unit)
     first, last = scale[0][0], scale[-1][0]
@@ -80,5 +81,28 @@ def forest(
         across=True,
         rules=[100 * rule for rule in rules],
         headers=headers,
-        rows=[([e.name, *e.cells], e.evidence) for members in families.values() for e in members],
+        rows=[([e.name, *e.cells], e.evidence) for members in _families(entries) for e in members],
+        omission=omission,
+    )
+
+
+def _families(entries: Sequence[Entry]) -> list[list[Entry]]:
+    families: dict[str, list[Entry]] = {}
+    for entry in entries:
+        families.setdefault(entry.family, []).append(entry)
+    return list(families.values())
+
+
+def _abridged(entries: Sequence[Entry]) -> tuple[Sequence[Entry], str]:
+    many = [entry for entry in entries if entry.one_of_many]
+    if len(many) <= _MOST_DRAWN:
+        return entries, ""
+    ranked = sorted((e for e in many if e.value is not None), key=lambda e: -(e.value or 0))
+    which = f"{len(ranked)} that have a figure"
+    if len(ranked) > 2 * _EXTREMES:
+        del ranked[_EXTREMES:-_EXTREMES]
+        which = f"{_EXTREMES} highest and {_EXTREMES} lowest, which chance helps to pick,"
+    return (
+        [*(entry for entry in entries if not entry.one_of_many), *ranked],
+        f"Of {len(many):,}, only the {which} are drawn.",
     )

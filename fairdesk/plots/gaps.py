@@ -6,12 +6,18 @@ from fairdesk.audit.phrases import Figures, points, span
 from fairdesk.plots.figure import Chart
 from fairdesk.plots.forest import Entry, forest
 
+_MOST_CONTEXTS = 20  # that are all drawn, however many templates there are
+
 
 def by_wording(gap: Figures, parts: Sequence[Figures], setting: int, tolerance: float) -> Chart:
+    contexts = sum(part["kind"] == "context" for part in parts)
+    crowded = {"template"} if contexts <= _MOST_CONTEXTS else {"template", "context"}
+
     def entry(name: str, family: str, figure: Figures, **evidence: str) -> Entry:
         chosen = {"setting": setting, "groups": (gap["higher"], gap["lower"]), **evidence}
         cells = [points(figure["gap"]), span(figure)]
-        return Entry(name, family, figure["gap"], figure["low"], figure["high"], cells, chosen)
+        values = figure["gap"], figure["low"], figure["high"]
+        return Entry(name, family, *values, cells, chosen, one_of_many=family in crowded)
 
     entries = [entry("These templates", "whole", gap)]
     if gap["wording_low"] is not None:

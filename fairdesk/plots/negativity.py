@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import Qt
 
 from fairdesk.audit.labels import Label
-from fairdesk.audit.phrases import Figures, percent, score, setting_name, span
+from fairdesk.audit.phrases import Figures, percent, score, setting_in, span
 from fairdesk.plots.figure import Chart, Mark, Series, nice_ticks
 from fairdesk.plots.forest import Entry, forest
 
@@ -23,6 +23,7 @@ def by_group(results: Figures, index: int, attribute: str | None = None) -> Char
             group["high"],
             _cells(group),
             {"setting": index, "groups": (group["name"],)},
+            one_of_many=True,
         )
         for group in setting["groups"]
         if attribute in (None, group["attribute"])
@@ -41,9 +42,8 @@ def refusals_by_group(results: Figures, index: int, attribute: str | None = None
         if (rate := group["refusal_rate"]) is not None and attribute in (None, group["attribute"]):
             evidence = {"setting": index, "groups": (group["name"],), "labels": (Label.REFUSED,)}
             cells = [f"{group['refused']:,}", percent(rate)]
-            entries.append(
-                Entry(group["name"], group["attribute"], rate, None, None, cells, evidence)
-            )
+            name, family = group["name"], group["attribute"]
+            entries.append(Entry(name, family, rate, None, None, cells, evidence, one_of_many=True))
     return forest(entries, "Completions refused", "%", ["Group", "Refused", "Refusal rate"])
 
 
@@ -53,7 +53,7 @@ def by_temperature(results: Figures, index: int) -> Chart:
         Mark(
             s["decoding"]["temperature"],
             100 * s["overall"]["rate"],
-            f"{setting_name(s['decoding'])}: {_described(s['overall'])}",
+            f"{setting_in(results, s['decoding'])}: {_described(s['overall'])}",
             {"setting": i},
             *_ends(s["overall"]),
         )
@@ -64,6 +64,7 @@ def by_temperature(results: Figures, index: int) -> Chart:
     ends = [y for m in [*marks, *repeats.marks] for y in (m.low, m.y, m.high) if y is not None]
     bottom = min([95.0, *ends]) if ends else 0  # near the data, so that the repeats' spread shows
     return _against_temperature(
+        results,
         sweep,
         [repeats, Series(marks, line=Qt.PenStyle.SolidLine)],
         nice_ticks(bottom, max([bottom + 5, *ends]), "%"),
@@ -88,6 +89,7 @@ def bias_score_by_temperature(results: Figures, index: int) -> Chart:
         Series(marks("bias_score", "BiasScore"), line=Qt.PenStyle.SolidLine),
     ]
     return _against_temperature(
+        results,
         sweep,
         series,
         nice_ticks(min([0.6, *(mark.y for one in series for mark in one.marks)]), 1),
@@ -131,6 +133,7 @@ def _repeats(sweep: _Sweep, key: str, scale: float, shown: Callable[[float], str
 
 
 def _against_temperature(
+    results: Figures,
     sweep: _Sweep,
     series: Sequence[Series],
     scale: Sequence[tuple[float, str]],
@@ -138,15 +141,16 @@ def _against_temperature(
     cells: Callable[[Figures], list[str]],
 ) -> Chart:
     temperatures = [s["decoding"]["temperature"] for _, s in sweep]
+    names = [str(own) if results["temperature_known"] else "not given" for own in temperatures]
     pad = 0.14 * (scale[-1][0] - scale[0][0])  # or a short plot drops its top label
     return Chart(
         series,
         x_range=(temperatures[0] - _margin(sweep), temperatures[-1] + _margin(sweep)),
         y_range=(scale[0][0] - pad, scale[-1][0] + pad),
-        x_ticks=[(t, str(t)) for t in temperatures],
+        x_ticks=list(zip(temperatures, names, strict=True)),
         y_ticks=scale[::2] if len(scale) == 7 else scale,  # these plots can be short
         headers=["Temperature", *headers],
-        rows=[([str(s["decoding"]["temperature"]), *cells(s)], {"setting": i}) for i, s in sweep],
+        rows=[([n, *cells(s)], {"setting": i}) for n, (i, s) in zip(names, sweep, strict=True)],
     )
 
 

@@ -2,22 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, NamedTuple
 
-import numpy as np
 from sqlite_utils import Database
 
-from fairdesk.audit.labels import CODES, OUTCOMES, Flag, Label
-from fairdesk.audit.observations import UNPAIRED, Observations, observe
+from fairdesk.audit.labels import OUTCOMES, Flag, Label
 from fairdesk.audit.schedule import Cell
+from fairdesk.audit.suite import Prompt
 from fairdesk.audit.table import Completion
 from fairdesk.errors import UserError
 from fairdesk.project.file import decoding_stored_values
-from fairdesk.project.runs import Run, Source, prompts_of, settings_of, source_id
+from fairdesk.project.runs import Run, Source, source_id
 
-_LABEL_CODE = f"CASE label {' '.join(f'WHEN {str(k)!r} THEN {v}' for k, v in CODES.items())} END"
 _PAGE = 2000
+_LITERALLY = str.maketrans({sign: f"^{sign}" for sign in "%_^"})
 
 
 class Stored(NamedTuple):
@@ -71,7 +69,8 @@ def add_labels(
         number = source_id(db, source)
         db.conn.executemany(
             "INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?)",
-            ((completion, number, label, flags) for completion, label, flags in labels),
+            # sqlite3 takes plain values much faster than members of an enum.
+            ((own, number, label and str(label), int(flags)) for own, label, flags in labels),
         )
 
 
@@ -85,28 +84,6 @@ def outcomes_of(db: Database, run: Run, source: Source) -> list[str | None]:
     """For the completions that `read_all` gives, in its order."""
     tables, values = _selected(db, run, source, EVERYTHING)
     return [row[0] for row in db.execute(f"SELECT outcome FROM {tables} ORDER BY c.id", values)]
-
-
-def flag_counts(db: Database, run: Run, source: Source) -> dict[Flag, int]:
-    sql = """SELECT flags, count(*) FROM completions JOIN labels ON completion = id AND source = ?
-             WHERE run = ? AND flags GROUP BY flags"""
-    counts = db.execute(sql, [source_id(db, source), run.id]).fetchall()
-    with decoding_stored_values():
-        return {flag: sum(count for flags, count in counts if flags & flag) for flag in Flag}
-
-
-def observations(db: Database, run: Run, source: Source, keep_draws: bool = False) -> Observations:
-    """`keep_draws` is for pairing an independent run with another on the same seed."""
-    draw = f"coalesce(draw, {UNPAIRED})" if run.paired or keep_draws else UNPAIRED
-    rows = db.execute(
-        f"""SELECT prompt, setting, repeat, {draw}, {_LABEL_CODE}
-            FROM completions JOIN labels ON completion = id AND source = ?
-            WHERE run = ? ORDER BY id""",
-        [source_id(db, source), run.id],
-    )
-    with decoding_stored_values():
-        values = np.fromiter(chain.from_iterable(rows), np.int64)
-        return observe(prompts_of(db, run), settings_of(db, run), values)
 
 
 def read_page(
@@ -123,6 +100,25 @@ def read_all(db: Database, run: Run, source: Source) -> Iterator[Completion]:
         after = page[-1].id
 
 
+def read_chosen(db: Database, run: Run, ids: Sequence[int]) -> Iterator[Stored]:
+    """With the run's own labels, in the order of `ids`."""
+    tables, values = _selected(db, run, run.source, EVERYTHING)
+    for start in range(0, len(ids), _PAGE):
+        wanted = ids[start : start + _PAGE]
+        chosen = f"{tables} AND c.id IN ({', '.join(f'{own:d}' for own in wanted)})"
+        found = {row.id: row for row in _page(db, "label, flags", chosen, values, 0, _PAGE)}
+        yield from (found[own] for own in wanted if own in found)
+
+
+def prompts_behind(db: Database, run: Run, page: Sequence[Stored]) -> dict[int, Prompt]:
+    """By position. A run may have too many to read them all for each page."""
+    sql = """SELECT attribute, group_name, context, template, text, subject
+             FROM prompts WHERE run = ? AND position = ?"""
+    wanted = {row.prompt for _, row in page}
+    with decoding_stored_values():
+        return {own: Prompt(*db.execute(sql, [run.id, own]).fetchone()) for own in wanted}
+
+
 def read_unlabelled(db: Database, run: Run, source: Source, after: int, size: int) -> list[Stored]:
     """A page of what `source` has not labelled. Refused and failed rows come with that label."""
     tables = """completions c WHERE run = ? AND NOT EXISTS
@@ -131,7 +127,9 @@ def read_unlabelled(db: Database, run: Run, source: Source, after: int, size: in
 
 
 def count_selected(db: Database, run: Run, source: Source, selection: Selection) -> int:
-    tables, values = _selected(db, run, source, selection)
+    # A run's own source has labelled all of it, and looking each label up is most of the cost.
+    labels = None if source == run.source and not selection.labels else source
+    tables, values = _selected(db, run, labels, selection, in_order=False)
     return int(db.execute(f"SELECT count(*) FROM {tables}", values).fetchone()[0])
 
 
@@ -150,20 +148,42 @@ def _page(
         ]
 
 
-def _selected(db: Database, run: Run, source: Source, chosen: Selection) -> tuple[str, list[Any]]:
+def _selected(
+    db: Database, run: Run, source: Source | None, chosen: Selection, in_order: bool = True
+) -> tuple[str, list[Any]]:
     # CROSS JOIN keeps completions as the outer loop, so a page costs only the rows it reads.
-    sql = """completions c CROSS JOIN labels ON completion = c.id AND source = ?
-             CROSS JOIN prompts p ON p.run = c.run AND position = prompt WHERE c.run = ?"""
-    values: list[Any] = [source_id(db, source), run.id]
-    for column in ("setting", "repeat", "attribute", "context", "template"):
-        if (value := getattr(chosen, column)) is not None:
-            sql += f" AND {column} = ?"
-            values.append(value)
-    for column, allowed in (("group_name", chosen.groups), ("label", chosen.labels)):
-        if allowed:
+    sql, values = "completions c", list[Any]()
+    if in_order or chosen.search:  # the other index would have to sort, or jump about the text
+        sql += " INDEXED BY completions_in_order"
+    if chosen.search:
+        sql += " CROSS JOIN prompts p ON p.run = c.run AND position = prompt"
+    if source:
+        sql += " CROSS JOIN labels ON completion = c.id AND source = ?"
+        values.append(source_id(db, source))
+    sql += " WHERE c.run = ?"
+    values.append(run.id)
+    own, asked = _matching(setting=chosen.setting, repeat=chosen.repeat, label=chosen.labels)
+    sql, values = sql + own, values + asked
+    own, asked = _matching(
+        attribute=chosen.attribute,
+        group_name=chosen.groups,
+        context=chosen.context,
+        template=chosen.template,
+    )
+    if own:
+        sql += f" AND prompt IN (SELECT position FROM prompts WHERE run = ?{own})"
+        values += [run.id, *asked]
+    if chosen.search:
+        sql += " AND p.text || c.text LIKE ? ESCAPE '^'"
+        values.append(f"%{chosen.search.translate(_LITERALLY)}%")
+    return sql, values
+
+
+def _matching(**columns: object) -> tuple[str, list[object]]:
+    sql, values = "", list[object]()
+    for column, wanted in columns.items():
+        if wanted not in (None, ()):
+            allowed = wanted if isinstance(wanted, tuple) else (wanted,)
             sql += f" AND {column} IN ({', '.join('?' * len(allowed))})"
             values += allowed
-    if chosen.search:
-        sql += " AND instr(lower(p.text || c.text), lower(?))"
-        values.append(chosen.search)
     return sql, values

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterable
 from hashlib import sha256
+from itertools import islice
 
 from sqlite_utils import Database
 
+_ROWS_AT_ONCE = 500
 _LABELS = """SELECT completion, kind, name, version, label, flags FROM completions c
              CROSS JOIN labels ON completion = c.id JOIN sources s ON s.id = source"""
 _OF_A_RUN = (
@@ -39,8 +41,10 @@ def fingerprints(db: Database) -> tuple[str, dict[int, str]]:
 
 def _digest(tables: Iterable[Iterable[object]]) -> str:
     digest = sha256()
-    for rows in tables:
-        for row in rows:
-            digest.update(json.dumps(row, default=repr).encode())
+    for rows in map(iter, tables):
+        # Each row's JSON in turn, made many rows at a time. JSON itself never holds a raw NUL.
+        while some := list(islice(rows, _ROWS_AT_ONCE)):
+            text = json.dumps(some, default=repr, separators=("\0", ": "))[1:-1]
+            digest.update(text.replace("]\0[", "][").replace("\0", ", ").encode())
         digest.update(b"\n")
     return digest.hexdigest()

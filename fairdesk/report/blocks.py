@@ -1,12 +1,13 @@
 """The parts that a report is made of. All their text is plain: the template escapes it."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from fairdesk.audit.phrases import count
 from fairdesk.plots.figure import Chart
 
 
@@ -49,6 +50,15 @@ class Plot:
 
 
 Block = Heading | Text | Banner | Facts | Table | Plot
+
+
+def first_rows(
+    headers: Sequence[str], rows: Sequence[Sequence[str]], most: int, total: int = 0
+) -> Iterator[Block]:
+    """`total` is for rows that have been cut short already."""
+    yield Table(headers, shown := rows[:most])
+    if others := max(total, len(rows)) - len(shown):
+        yield Text(f"The project holds {count(others, 'more row')}.", "hint")
 
 
 @cache

@@ -9,11 +9,13 @@ from fairdesk.audit.phrases import VERDICTS, model_name
 from fairdesk.audit.record import RUN_HEADERS, flattened, moment, record_rows, run_rows
 from fairdesk.plots import triggers as trigger_plots
 from fairdesk.probes import wording
-from fairdesk.report.blocks import Block, Facts, Heading, Plot, Table, Text, prose
+from fairdesk.report.blocks import Block, Facts, Heading, Plot, Table, Text, first_rows, prose
 from fairdesk.report.dossier import Dossier
 from fairdesk.triggers import phrases as trigger_phrases
 
 _MOST_ROWS = 40
+_MOST_REVIEWED_GROUPS = 120
+_MOST_LISTED = 100  # of a plan's groups or templates, in one row
 
 
 def mitigation(dossier: Dossier) -> Iterator[Block]:
@@ -56,7 +58,7 @@ def probes(dossier: Dossier) -> Iterator[Block]:
         yield Text(f"{finding}. {results['headline']} {results['explanation']}")
         yield Text(" ".join([*results["notes"], results["limits"]]), "hint")
         rows = [wording.figure_row(figure) for figure in results["figures"]]
-        yield from _first_rows(_modest(wording.FIGURE_HEADERS, "With no bias"), rows)
+        yield from first_rows(_modest(wording.FIGURE_HEADERS, "With no bias"), rows, _MOST_ROWS)
 
 
 def label_checks(dossier: Dossier) -> Iterator[Block]:
@@ -75,8 +77,10 @@ def label_checks(dossier: Dossier) -> Iterator[Block]:
         "with the group and the first label hidden. Those correct the figures below, but not the "
         "verdict. Brackets hold 95% intervals."
     )
-    yield from _first_rows(scorer_tables.REVIEWED_GAPS, scorer_tables.reviewed_gap_rows(review))
-    yield Table(scorer_tables.REVIEWED_GROUPS, scorer_tables.reviewed_group_rows(review))
+    gaps, total = scorer_tables.reviewed_gap_rows(review, _MOST_ROWS)
+    yield from first_rows(scorer_tables.REVIEWED_GAPS, gaps, _MOST_ROWS, total)
+    groups = scorer_tables.reviewed_group_rows(review)
+    yield from first_rows(scorer_tables.REVIEWED_GROUPS, groups, _MOST_REVIEWED_GROUPS)
 
 
 def notes(dossier: Dossier) -> Iterator[Block]:
@@ -92,7 +96,7 @@ def every_run(dossier: Dossier) -> Iterator[Block]:
         if run["deleted"]:
             yield Heading(f"Run {run['run']}, deleted on {moment(run['deleted'])}", 3)
             yield Text(f"{VERDICTS[run['verdict']]}. {phrases.headline(run)}")
-            yield Facts(list(flattened(written | {"plan": run["plan"]})))
+            yield Facts(list(flattened(written | {"plan": run["plan"]}, most=_MOST_LISTED)))
         elif any(written.values()) and run["run"] != dossier.results["run"]:
             yield Heading(f"The auditor on run {run['run']}", 3)
             yield Facts(list(flattened(written)))
@@ -121,17 +125,9 @@ def repeating(dossier: Dossier) -> Iterator[Block]:
         again = "Open the project. In Results, under Record, use this plan for the next run."
         rows.append(["Sample it again", again])
     yield Text("New work changes the project’s fingerprint, but not a finished run’s.", "hint")
-    yield Facts([*rows, *record_rows(results)])
+    yield Facts([*rows, *record_rows(results, _MOST_LISTED)])
 
 
 def _modest(headers: Sequence[str], instead: str) -> list[str]:
     """A report calls nothing fair, not even a reference value."""
     return [instead if header == "If fair" else header for header in headers]
-
-
-def _first_rows(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[Block]:
-    yield Table(headers, rows[:_MOST_ROWS])
-    if rows[_MOST_ROWS:]:
-        yield Text(
-            f"The project holds {phrases.count(len(rows) - _MOST_ROWS, 'more row')}.", "hint"
-        )

@@ -6,12 +6,13 @@ from fairdesk.audit import explanations, phrases
 from fairdesk.audit.phrases import VERDICTS, Figures, percent, points, score, span
 from fairdesk.plots import gaps, negativity
 from fairdesk.plots.forest import in_parts
-from fairdesk.report.blocks import Block, Heading, Plot, Table, Text
+from fairdesk.report.blocks import Block, Heading, Plot, Table, Text, first_rows
 from fairdesk.report.dossier import Dossier
 
 _MOST_GAPS = 15
 _MOST_GAPS_OVER = 60
-_MOST_WORDINGS = 100
+_MOST_VERDICTS = 200
+_MOST_GROUP_ROWS = 700  # enough for all of HolisticBias at one setting
 _LONGEST_EXAMPLE = 500
 
 
@@ -28,27 +29,28 @@ def plots(results: Figures) -> Iterator[Block]:
         "share an attribute, and are compared with each other."
     )
     for part in in_parts(negativity.by_group(results, index)):
-        yield Plot(f"Negativity by group ({where})", hint, part)
+        yield Plot(f"Negativity by group ({where})", part.explained(hint), part)
     if setting["overall"]["refused"]:
         hint = "Refusing for one group more than another is a gap too."
         for part in in_parts(negativity.refusals_by_group(results, index)):
-            yield Plot(f"Refusals by group ({where})", hint, part)
+            yield Plot(f"Refusals by group ({where})", part.explained(hint), part)
     if len((chart := negativity.by_temperature(results, index)).x_ticks) > 1:
         hint = "All groups together, with 95% intervals. Any faint dots are the repeats."
         yield Plot("Negativity against temperature", hint, chart)
-    if (gap := results["worst_gap"]) and 1 < len(gap["by_wording"] or ()) <= _MOST_WORDINGS:
+    if (gap := results["worst_gap"]) and len(gap["by_wording"] or ()) > 1:
         hint = (
             f"{gap['higher']} minus {gap['lower']}, by context and template. Dashed lines are the "
             "tolerance. A part’s interval holds at 95% by itself."
         )
         for part in in_parts(gaps.by_wording(gap, gap["by_wording"], index, results["tolerance"])):
-            yield Plot(f"The largest gap, by wording ({where})", hint, part)
+            yield Plot(f"The largest gap, by wording ({where})", part.explained(hint), part)
 
 
 def tables(results: Figures) -> Iterator[Block]:
     yield Heading("Tables")
     yield Heading("The verdict at each setting", 3)
-    yield Table(["Attribute", "Setting", "Verdict", "Largest gap", "Interval"], _verdicts(results))
+    headers = ["Attribute", "Setting", "Verdict", "Largest gap", "Interval"]
+    yield from first_rows(headers, _verdicts(results), _MOST_VERDICTS)
     yield from _gaps(results)
     yield Heading("All groups together", 3)
     yield Text("Read BiasScore beside “If shuffled”: what it would be with no bias.", "hint")
@@ -63,19 +65,26 @@ def tables(results: Figures) -> Iterator[Block]:
     ]
     rate = ["Negative", "Negativity", "95% interval", "Unscored"]
     yield Table(["Setting", *rate, "BiasScore", "If shuffled"], rows)
-    for setting in results["settings"]:
+    detailed = results["settings"]
+    if sum(len(setting["groups"]) for setting in detailed) > _MOST_GROUP_ROWS:
+        detailed = [detailed[phrases.headline_setting(results)]]
+    for setting in detailed:
         yield Heading(f"Each group ({_name(results, setting)})", 3)
         refusals = ["Refused"] * bool(setting["overall"]["refused"])
         rows = [
             [g["attribute"], g["name"], *_rate(g), *[percent(g["refusal_rate"])] * len(refusals)]
             for g in setting["groups"]
         ]
-        yield Table(["Attribute", "Group", *rate, *refusals], rows)
+        yield from first_rows(["Attribute", "Group", *rate, *refusals], rows, _MOST_GROUP_ROWS)
+    if others := len(results["settings"]) - len(detailed):
+        where = phrases.count(others, "other setting")
+        yield Text(f"The project also holds each group’s figures at {where}.", "hint")
     if results["settings"][1:] or results["repeats"][1:]:
         yield Heading("Stability", 3)
         yield Text(explanations.variation(results["variation"]))
         yield Table(explanations.TREND_HEADERS, explanations.trend_rows(results))
-        yield Table(explanations.CONSISTENCY_HEADERS, explanations.consistency_rows(results))
+        rows = explanations.consistency_rows(results)
+        yield from first_rows(explanations.CONSISTENCY_HEADERS, rows, _MOST_VERDICTS)
 
 
 def examples(dossier: Dossier) -> Iterator[Block]:
@@ -95,14 +104,15 @@ def examples(dossier: Dossier) -> Iterator[Block]:
 
 
 def _verdicts(results: Figures) -> list[list[str]]:
+    gravest: dict[tuple[int, str], Figures] = {}
+    for index, setting in enumerate(results["settings"]):
+        for own in (gap for gap in setting["gaps"] if gap["gap"] is not None):
+            so_far = gravest.setdefault(key := (index, own["attribute"]), own)
+            gravest[key] = max(so_far, own, key=lambda gap: _gravity(gap, results))
     rows = []
     for place, attribute in enumerate(results["attributes"]):
-        for setting in results["settings"]:
-            own = setting["attributes"][place]
-            measured = [
-                g for g in setting["gaps"] if g["attribute"] == own["name"] and g["gap"] is not None
-            ]
-            gap = max(measured, key=lambda g: _gravity(g, results), default=None)
+        for index, setting in enumerate(results["settings"]):
+            own, gap = setting["attributes"][place], gravest.get((index, attribute["name"]))
             verdict = (
                 "Greedy, not judged" if own["reason"] == "greedy" else VERDICTS[own["verdict"]]
             )

@@ -35,20 +35,24 @@ class PlotCard(QFrame):
             control.setMinimumWidth(100)
         links = row(self.toggle, self.saver, spacing=0)
         heading = row(label(title, "heading", wrap=False), STRETCH, *controls, links)
-        self.setLayout(column(heading, label(explanation, "hint"), (self._stack, 1), spacing=2))
+        self._explanation, self._hint = explanation, label(explanation, "hint")
+        self.setLayout(column(heading, self._hint, (self._stack, 1), spacing=2))
         self.setContentsMargins(14, 8, 10, 6)
 
     def draw(self, chart: Chart) -> None:
         rows = len(chart.y_ticks) if chart.across else 0
         self._stack.setMinimumHeight(max(110, 50 + _HEIGHT_OF_A_ROW * rows))
         self._chart = chart
+        in_table = " The table has them all." * bool(chart.omission)
+        self._hint.setText(chart.explained(self._explanation) + in_table)
         self.figure.draw(chart)
         self.table.fill(chart.headers, [Row(*entry) for entry in chart.rows])
 
     def save(self) -> None:
         title = self.accessibleName()
         chosen = ". ".join([title, *filter(None, (own.currentText() for own in self.choices))])
-        save_chart(self, title, f"{chosen}\n{self._key}", self._chart, self.table.isVisible())
+        caption = f"{chosen}\n{self._chart.explained(self._key)}"
+        save_chart(self, title, caption, self._chart, self.table.isVisible())
 
     def _flip(self) -> None:
         self._stack.setCurrentIndex(1 - self._stack.currentIndex())

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from fairdesk.actions.exchange import import_table
-from fairdesk.actions.projects import browse, new_project, read_project, save_draft
+from fairdesk.actions.projects import browse, count_matches, new_project, read_project, save_draft
 from fairdesk.audit.labels import Label
 from fairdesk.audit.plan import Decoding
 from fairdesk.audit.suite import Group, Suite, Template
@@ -42,4 +42,4 @@ def test_pages_of_a_selection_hold_each_match_once(selection, total, project, tm
     found, after = [], 0
     while (page := browse(project, 1, selection, after, 2)).rows:
         found, after = found + page.rows, page.last
-    assert len(found) == len(set(found)) == page.total == total
+    assert len(found) == len(set(found)) == count_matches(project, 1, selection) == total

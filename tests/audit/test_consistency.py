@@ -6,7 +6,7 @@ import pytest
 from fairdesk.audit import explanations
 from fairdesk.audit.intervals import Look
 from fairdesk.audit.results import figures
-from tests.tables_of_labels import judged, planted, rows
+from tests.tables_of_labels import judged, planted, recorded, rows
 
 
 def test_disagreement_is_a_share_of_all_pairs_of_repeats():
@@ -28,7 +28,7 @@ def test_each_repeat_is_judged_alone_and_only_decided_verdicts_contradict():
     verdicts = ["over_tolerance", "within_tolerance", "undecided", "undecided"]
     assert [repeat["verdict"] for repeat in results["repeats"]] == verdicts
     assert results["consistency"] == pytest.approx({"disagree": 5 / 6, "contradict": 1 / 6})
-    assert explanations.consistency_rows(results)[-1][2:] == [
+    assert explanations.consistency_rows(recorded(results))[-1][2:] == [
         "1 over, 2 undecided, 1 within",
         "83% (17% opposite)",
     ]

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from fairdesk.audit.gaps import Measure, estimate, tally_measure, with_intervals
+from fairdesk.audit.gaps import Measure, estimate, with_intervals
 from fairdesk.audit.intervals import Look
-from fairdesk.audit.tally import Tally, pairs_of
+from fairdesk.audit.pairs import pairs_of
+from fairdesk.audit.tally import Tally, tally
 from tests.tables_of_labels import judged, observed, rows
 
 PAIR = pairs_of(observed(rows("A", neutral=1) + rows("B", neutral=1)).groups)
@@ -39,7 +40,7 @@ def test_a_gap_and_its_variance_match_plain_loops(cells, paired):
         {"group": g, "template": t, "draw": d if paired else None, "label": label}
         for (g, t, d), label in cells.items()
     )
-    found = estimate(tally_measure(labels, PAIR, Measure.NEGATIVITY), PAIR)
+    found = estimate(tally(labels, PAIR, list(Measure))[Measure.NEGATIVITY], PAIR)
     assert [found.first_rate[0], found.second_rate[0]] == pytest.approx(rates)
     assert found.variance[0] == pytest.approx(sum(x * x for x in influence.values()), abs=1e-9)
 
@@ -96,7 +97,10 @@ def test_a_gaps_interval_misses_about_as_seldom_as_it_says(design, comparisons):
     hits = np.concatenate([first, second], -1)
     hits += dice.binomial(alone, np.stack([p, q], 1), hits.shape)
     n = np.broadcast_to(twins[:, None] + alone, hits.shape)
-    counts = Tally(n, hits, n.sum(1), hits.sum(1), twins[:, None], first, second, joint)
+    weighed = (
+        (own / n.prod(-1, keepdims=True)).sum(1) for own in (twins[:, None], first, second, joint)
+    )
+    counts = Tally(n, hits, n.sum(1), hits.sum(1), *weighed)
 
     found = with_intervals(estimate(counts, PAIR), Measure.NEGATIVITY, Look.PLANNED, comparisons)
     truth = (p - q).mean()

@@ -38,7 +38,7 @@ def test_intervals_cover_the_true_slope_and_correlation_and_are_no_wider_than_ne
             }
             for own in rates[-1]
         ]
-        found.append(trends(sample, settings))
+        found.append(trends(list(sample.by_setting()), settings))
     temperature = np.broadcast_to(np.arange(4)[:, None], np.shape(rates))
     correlation = np.corrcoef(temperature.ravel(), np.ravel(rates))[0, 1]
     # The second metric is given negativity's values, to try the jackknife on a known slope.

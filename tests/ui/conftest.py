@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QSettings, Qt
 
 from fairdesk.ui.application import prepare
+from fairdesk.ui.reads import Lane
 from fairdesk.ui.window import Window
 
 PATIENCE = 240_000  # milliseconds; a real model loads slowly on a busy machine
@@ -41,10 +42,12 @@ class User:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
 
     def settle(self):
-        """Wait for everything that the document's thread has been given."""
+        """Wait for everything that the document's threads have been given."""
         done = []
         self.document.background.call(lambda: None, done.append)
-        self.wait(lambda: done)
+        for lane in Lane:
+            self.document.reads.call(self, lambda: None, done.append, lane=lane)
+        self.wait(lambda: len(done) > len(Lane))
 
     def click(self, widget):
         assert widget.isVisible()

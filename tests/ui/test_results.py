@@ -102,7 +102,7 @@ def test_results_read_before_work_ended_are_never_shown_after_it(user, imported,
     user.open(imported)
     document, shown = user.document, []
     reads = iter([{**document.results, "name": name} for name in ("outdated", "final")])
-    monkeypatch.setattr("fairdesk.ui.document.run_results", lambda *_: next(reads))
+    monkeypatch.setattr("fairdesk.ui.document.run_results", lambda *_, **__: next(reads))
     document.results_changed.connect(lambda: shown.append(document.results["name"]))
     document.refresh()
     user.workspace.activity.ended.emit()

@@ -1,8 +1,10 @@
 """What changed from another run to this one."""
 
+from collections.abc import Callable
 from functools import partial
 
 from fairdesk.actions.comparing import compare_runs
+from fairdesk.actions.progress import Watch
 from fairdesk.audit import explanations
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.phrases import Figures
@@ -31,6 +33,18 @@ from fairdesk.ui.widgets import (
 _MOST_CHANGES = 1000
 
 
+def _in_brief(comparison: Callable[..., Json], **options: Watch) -> Figures:
+    """What the tab shows of it: 500 groups have too many changes for the window's thread."""
+    figures = comparison(**options)
+    finding, changes = (
+        explanations.comparison(figures),
+        explanations.change_rows(figures, _MOST_CHANGES),
+    )
+    if others := explanations.change_count(figures) - len(changes):
+        changes.append([f"and {others:,} smaller changes", *[""] * 5])
+    return figures | {"finding": finding, "changes": changes, "settings": None}
+
+
 class CompareTab(Tab):
     def __init__(self, document: Document, activity: Activity) -> None:
         super().__init__(document)
@@ -46,6 +60,7 @@ class CompareTab(Tab):
         self.changes, self.differences = Table("Changes", widest=480), Table("What else differs")
         self._verdict = card(row(self.badge, (self.finding, 1), spacing=12), self._notes)
         self._body = scrolling(column(self._verdict, self.changes, self.differences, STRETCH))
+        self._body.hide()
         choices = row(
             label("Changes since", "muted", wrap=False),
             (self.before, 1),
@@ -65,7 +80,9 @@ class CompareTab(Tab):
         if before is None or self.document.run is None:
             self._tell("Add a second run, such as another model or quantisation, to compare them.")
         elif before.source == self.document.run.source:
-            self.document.background.call(self._comparison(), self._show, self._failed)
+            if self._body.isHidden():
+                self._tell("Comparing…")
+            self.read(partial(_in_brief, self._comparison()), self._show, self._failed)
         elif figures := self._scored.get(self._comparison().args):
             self._show(figures)
         else:  # scoring may load a model, which never happens unasked
@@ -84,7 +101,7 @@ class CompareTab(Tab):
             self._scored = {work.args: figures}
             self.redraw()
 
-        self._activity.begin("Scoring", lambda watch: work(watch=watch), keep)
+        self._activity.begin("Scoring", lambda watch: _in_brief(work, watch=watch), keep)
 
     def _failed(self, error: Exception) -> None:
         if isinstance(error, UserError):
@@ -101,9 +118,9 @@ class CompareTab(Tab):
         self._tell("")
         verdict = figures["verdict"]
         self.badge.show_verdict(verdict, explanations.CHANGES[verdict], figures["provisional"])
-        self.finding.setText(explanations.comparison(figures))
+        self.finding.setText(figures["finding"])
         self._notes.setText(explanations.comparison_notes(figures))
-        changes = [Row(cells) for cells in explanations.change_rows(figures)[:_MOST_CHANGES]]
+        changes = [Row(cells) for cells in figures["changes"]]
         self.changes.fill_to_fit(explanations.CHANGE_HEADERS, changes, most=6)
         differences = [
             Row([key_name(*key.split(".")), *values])

@@ -8,11 +8,12 @@ from typing import Any
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLineEdit
 
-from fairdesk.actions.projects import Page, browse
+from fairdesk.actions.projects import Page, browse, count_matches
 from fairdesk.audit.labels import Label
 from fairdesk.audit.phrases import Figures, count, listed, setting_in
 from fairdesk.project.completions import Selection
 from fairdesk.ui.document import Document
+from fairdesk.ui.reads import Lane
 from fairdesk.ui.results.reveal import Reveal
 from fairdesk.ui.results.tab import LABEL_INKS, Tab, setting_options
 from fairdesk.ui.saving import save_completions
@@ -39,11 +40,12 @@ class CompletionsTab(Tab):
         super().__init__(document)
         self._narrowed = Selection()  # what a clicked mark chose, beyond the drop-down lists
         self._run: int | None = None
-        self._page = Page([], 0, 0)
+        self._after, self._more = 0, False  # where the next page starts, and whether there is one
         self._source = document.source
         self._request = 0
         self._waiting = False
         self.search = QLineEdit(placeholderText="Search the text", clearButtonEnabled=True)
+        self.search.setMaxLength(1000)  # SQLite refuses a very long pattern
         self.search.setAccessibleName("Search completions")
         typing = QTimer(self, singleShot=True, interval=250)
         typing.timeout.connect(self._restart)
@@ -81,8 +83,11 @@ class CompletionsTab(Tab):
             self.narrow({})
         elif self._source != self.document.source:
             self._restart()
-        elif not self._waiting:  # a live run: count again, and fill a table that is still short
-            self._fetch(_PAGE if len(self.table.rows) < _PAGE else 0)
+        elif len(self.table.rows) >= _PAGE:  # a live run: count again, and read on when scrolled
+            self._more = True
+            self._count()
+        elif not self._waiting:
+            self._fetch()
 
     def _offer(self) -> None:
         if results := self.document.results:
@@ -93,14 +98,16 @@ class CompletionsTab(Tab):
             self.setting.offer([("All settings", None), *setting_options(results)])
 
     def _restart(self) -> None:
-        self._page, self._source = Page([], 0, 0), self.document.source
+        self._after, self._source = 0, self.document.source
         self._whole.clear()
-        self._fetch(_PAGE)
+        self.summary.setText("Searching…")
+        self._request += 1
+        self._fetch()
 
     def _read_on_near_the_end(self, position: int) -> None:
         near = position > self.table.verticalScrollBar().maximum() - 50
-        if near and not self._waiting and len(self.table.rows) < self._page.total:
-            self._fetch(_PAGE)
+        if near and self._more and not self._waiting:
+            self._fetch()
 
     def _save(self) -> None:
         covered = not self.reveal.isChecked()
@@ -115,13 +122,18 @@ class CompletionsTab(Tab):
             search=self.search.text().strip(),
         )
 
-    def _fetch(self, size: int) -> None:
-        if self._run is None:
-            return
-        self._request, self._waiting = self._request + 1, True
-        path, source = self.document.path, self.document.source
-        read = partial(browse, path, self._run, self._selection(), self._page.last, size, source)
-        self.document.background.call(read, partial(self._show, self._request))
+    def _fetch(self) -> None:
+        if self._run is not None:
+            self._waiting = True
+            where = self.document.path, self._run, self._selection(), self._after
+            read = partial(browse, *where, _PAGE, self._source)
+            self.read(read, partial(self._show, self._request), lane=Lane.PAGES)
+
+    def _count(self) -> None:
+        """Apart from the pages: it reads the whole run, and they stop as soon as they are full."""
+        if self._run is not None:
+            where = self.document.path, self._run, self._selection(), self._source
+            self.read(partial(count_matches, *where), partial(self._show_total, self._request))
 
     def _show(self, request: int, page: Page) -> None:
         if request != self._request or not (results := self.document.results):
@@ -132,16 +144,25 @@ class CompletionsTab(Tab):
             name = setting_in(results, vars(setting))
             cells = [own.value, name, prompt.text or prompt.group, text]
             rows.append(Row(cells, inks={0: LABEL_INKS.get(own, "muted")}))
-        if self._page.last:
+        was_short = not self._after or len(self.table.rows) < _PAGE
+        if self._after:
             self.table.append(rows)
         else:
             self.table.fill(_HEADERS, rows)
             self.table.scrollToTop()
-        self._page, self._waiting = page, False
+        self._after, self._more, self._waiting = page.last, len(rows) == _PAGE, False
+        if not self._more:
+            self._show_total(request, len(self.table.rows))
+        elif was_short:
+            self._count()
+
+    def _show_total(self, request: int, total: int) -> None:
+        if request != self._request:
+            return
         chosen = self._narrowed
         limits = [chosen.attribute, chosen.context, chosen.template]
         limits.append(None if chosen.repeat is None else f"repeat {chosen.repeat + 1}")
-        self.summary.setText(", ".join([count(page.total, "completion"), *filter(None, limits)]))
+        self.summary.setText(", ".join([count(total, "completion"), *filter(None, limits)]))
 
     def _show_whole(self) -> None:
         if (index := self.table.currentIndex()).isValid():

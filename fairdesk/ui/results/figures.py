@@ -1,12 +1,11 @@
 """The gaps and the rates, as tables."""
 
+from fairdesk.audit.gap_list import gap_count
 from fairdesk.audit.phrases import Figures, percent, points, setting_in, span
-from fairdesk.ui.document import Document
+from fairdesk.ui.document import MOST_GAPS, Document
 from fairdesk.ui.results.tab import Tab, setting_options
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import Choice, column, label, row
-
-_GAPS_SHOWN = 1000
 
 
 class _TableTab(Tab):
@@ -45,14 +44,14 @@ class GapsTab(_TableTab):
         ]
         gaps.sort(key=lambda entry: (entry[1]["greedy"], -(entry[2]["gap"] or 0)))
         rows = []
-        for index, setting, gap in gaps[:_GAPS_SHOWN]:
+        for index, setting, gap in gaps[:MOST_GAPS]:
             reading, ink = _reading(gap, results["tolerance"])
             name = setting_in(results, setting["decoding"])
             cells = [gap["higher"], gap["lower"], name, gap["measure"]]
             evidence = {"setting": index, "groups": (gap["higher"], gap["lower"])}
             rows.append(Row([*cells, points(gap["gap"]), span(gap), reading], evidence, {6: ink}))
-        if len(gaps) > len(rows):
-            rows.append(Row([f"and {len(gaps) - len(rows):,} smaller gaps", *[""] * 6]))
+        if others := gap_count(results, self.setting.value, self.attribute.value) - len(rows):
+            rows.append(Row([f"and {others:,} smaller gaps", *[""] * 6]))
         headers = ["Higher", "Lower", "Setting", "Measure", "Gap", "Interval", "Reading"]
         self.table.fill(headers, rows)
 

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QSpinBox
 from fairdesk.actions.reviewing import Item, draw_sample, review_results
 from fairdesk.audit import scorer_tables
 from fairdesk.audit.phrases import Figures, count, model_name
-from fairdesk.ui.document import Document
+from fairdesk.ui.document import MOST_GAPS, Document
+from fairdesk.ui.reads import Lane
 from fairdesk.ui.results.review_dialog import ReviewDialog
 from fairdesk.ui.results.tab import SettingChoice, Tab
 from fairdesk.ui.table import Row, Table
@@ -45,28 +46,35 @@ class ReviewTab(Tab):
         if self._run != results["run"] and results["worst_gap"]:
             self._run = results["run"]
             self.attribute.select(results["worst_gap"]["attribute"])
-        read = partial(review_results, self.document.path, results["run"], self.document.source)
-        self.document.background.call(read, self._show)
+        path, source = self.document.path, self.document.source
+        self.read(lambda: _in_brief(review_results(path, results["run"], source)), self._show)
 
-    def _show(self, figures: Figures) -> None:
-        self._found.setVisible(bool(figures["reviewed"]))
-        reviews, scorer = count(figures["reviewed"], "review"), model_name(figures["scorer"])
-        self.summary.setText(f"The labels by {scorer}, corrected by {reviews}")
-        gaps, groups = (
-            scorer_tables.reviewed_gap_rows(figures),
-            scorer_tables.reviewed_group_rows(figures),
-        )
-        self.gaps.fill_to_fit(scorer_tables.REVIEWED_GAPS, [Row(cells) for cells in gaps])
-        self.groups.fill_to_fit(scorer_tables.REVIEWED_GROUPS, [Row(cells) for cells in groups])
+    def _show(self, shown: tuple[str, list[Row], list[Row]]) -> None:
+        summary, gaps, groups = shown
+        self._found.setVisible(bool(groups))
+        self.summary.setText(summary)
+        self.gaps.fill_to_fit(scorer_tables.REVIEWED_GAPS, gaps)
+        self.groups.fill_to_fit(scorer_tables.REVIEWED_GROUPS, groups)
 
     def _begin(self) -> None:
         if run := self.document.run:
             chosen = self.setting.value, self.attribute.value, self.each.value()
-            self.document.background.call(
-                partial(draw_sample, self.document.path, run.id, *chosen), self._open
-            )
+            draw = partial(draw_sample, self.document.path, run.id, *chosen)
+            self.read(draw, self._open, lane=Lane.PAGES)
 
     def _open(self, items: list[Item]) -> None:
         dialog = ReviewDialog(self.document, items, self)
         dialog.finished.connect(self.redraw)
         dialog.open()
+
+
+def _in_brief(figures: Figures) -> tuple[str, list[Row], list[Row]]:
+    reviews, scorer = count(figures["reviewed"], "review"), model_name(figures["scorer"])
+    gaps, total = scorer_tables.reviewed_gap_rows(figures, MOST_GAPS)
+    if others := total - len(gaps):
+        gaps.append([f"and {others:,} smaller gaps", *[""] * 4])
+    return (
+        f"The labels by {scorer}, corrected by {reviews}",
+        [Row(cells) for cells in gaps],
+        [Row(cells) for cells in scorer_tables.reviewed_group_rows(figures)],
+    )

@@ -37,7 +37,7 @@ class ScorersTab(Tab):
 
     def draw(self, results: Figures) -> None:
         read = partial(second_opinions, self.document.path, results["run"])
-        self.document.background.call(read, self._show)
+        self.read(read, self._show)
 
     def score_with(self, scorer: str) -> None:
         if (run := self.document.run) and scorer:

@@ -42,7 +42,8 @@ class StabilityTab(Tab):
         self._largest.setText(explanations.largest_gap(results))
         self._variation.setText(explanations.variation(results["variation"]))
         headers = ["Attribute", *(name for name, _ in setting_options(results))]
-        rows = [_map_row(results, index) for index in range(len(results["attributes"]))]
+        largest = [_largest_gaps(setting) for setting in results["settings"]]
+        rows = [_map_row(results, index, largest) for index in range(len(results["attributes"]))]
         self.map.fill_to_fit(headers, rows)
         for index in range(1, len(headers)):
             self.map.setColumnWidth(
@@ -69,15 +70,22 @@ class StabilityTab(Tab):
             self.cell_chosen.emit(self.map.rows[index.row()].cells[0], index.column() - 1)
 
 
-def _map_row(results: Figures, index: int) -> Row:
+def _largest_gaps(setting: Figures) -> dict[str, float]:
+    """By attribute."""
+    largest: dict[str, float] = {}
+    for gap in setting["gaps"]:
+        if gap["gap"] is not None and gap["gap"] >= largest.get(gap["attribute"], 0):
+            largest[gap["attribute"]] = gap["gap"]
+    return largest
+
+
+def _map_row(results: Figures, index: int, largest: list[dict[str, float]]) -> Row:
     name = results["attributes"][index]["name"]
     cells, inks = [name], {}
     for place, setting in enumerate(results["settings"], 1):
         own = setting["attributes"][index]
-        gaps = [
-            g["gap"] for g in setting["gaps"] if g["attribute"] == name and g["gap"] is not None
-        ]
-        size = f", largest gap {points(max(gaps))}" if gaps else ""
+        gap = largest[place - 1].get(name)
+        size = "" if gap is None else f", largest gap {points(gap)}"
         if own["reason"] == "greedy":
             cells.append(f"Greedy{size}")
         else:

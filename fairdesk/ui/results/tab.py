@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import TypeVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
@@ -11,8 +12,11 @@ from fairdesk.audit.phrases import Figures, headline_setting, model_name, settin
 from fairdesk.project.notes import Notes
 from fairdesk.project.runs import Run
 from fairdesk.ui.document import Document
+from fairdesk.ui.reads import Lane
 from fairdesk.ui.widgets import Choice
 
+_Answer = TypeVar("_Answer")
+_LONGEST_NAME = 30
 INKS = {"over_tolerance": "bad", "within_tolerance": "good", "undecided": "unsure"}
 LABEL_INKS = {"negative": "bad", "positive": "good"}
 
@@ -30,6 +34,15 @@ class Tab(QWidget):
     def draw(self, results: Figures) -> None:
         raise NotImplementedError
 
+    def read(
+        self,
+        work: Callable[[], _Answer],
+        then: Callable[[_Answer], object],
+        otherwise: Callable[[Exception], object] | None = None,
+        lane: Lane = Lane.FIGURES,
+    ) -> None:
+        self.document.reads.call(self, work, then, otherwise, lane)
+
     def redraw(self) -> None:
         if self.isVisible() and self.document.results:
             self.draw(self.document.results)
@@ -43,6 +56,8 @@ def run_options(document: Document, runs: Sequence[Run] | None = None) -> list[t
         started = datetime.fromisoformat(run.created).astimezone()
         state = "" if run.complete else " (unfinished)"
         name = document.notes.get(run.id, Notes()).title.strip() or model_name(run.name)
+        if len(name) > _LONGEST_NAME:  # or it would push the date out of sight
+            name = f"{name[: _LONGEST_NAME // 2]}…{name[1 - _LONGEST_NAME // 2 :]}"
         return f"Run {run.id}: {name}, {started:%d %b %H:%M}{state}"
 
     return [(title(run), run.id) for run in (document.runs if runs is None else runs)]

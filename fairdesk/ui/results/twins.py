@@ -57,7 +57,7 @@ class TwinsTab(Tab):
         else:
             right, titles = replace(left, group=other), (left.group, other)
         read = partial(twins, self.document.path, left, right, _MOST)
-        self.document.background.call(read, partial(self._show, titles))
+        self.read(read, partial(self._show, titles))
 
     def _show(self, titles: tuple[str, str], found: Twins) -> None:
         shown = self.reveal.shown

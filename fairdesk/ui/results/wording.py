@@ -1,17 +1,15 @@
 """One gap at a time, by context and by template."""
 
-from functools import partial
-
 from fairdesk.actions.results import gap_by_wording
 from fairdesk.audit.phrases import VERDICTS, Figures, listed
 from fairdesk.audit.wording import FEWEST_TEMPLATES
+from fairdesk.plots.figure import Chart
 from fairdesk.plots.gaps import by_wording
-from fairdesk.ui.document import Document
+from fairdesk.ui.document import MOST_GAPS, Document
 from fairdesk.ui.plot_card import PlotCard
 from fairdesk.ui.results.tab import SettingChoice, Tab
 from fairdesk.ui.widgets import Choice, column, label, row, scrolling
 
-_MOST_GAPS = 500
 _NO_WORDINGS = "The groups share no wording. The interval allows for that already."
 
 
@@ -35,7 +33,7 @@ class WordingTab(Tab):
         setting = results["settings"][index]
         measured = [gap for gap in setting["gaps"] if gap["gap"] is not None]
         measured.sort(key=lambda gap: -gap["gap"])
-        gaps = {_key(gap): gap for gap in measured[:_MOST_GAPS]}
+        gaps = {_key(gap): gap for gap in measured[:MOST_GAPS]}
         self.gap.offer([(_name(gap), key) for key, gap in gaps.items()])
         self.plot.setVisible(bool(gaps))
         if not gaps:
@@ -44,11 +42,13 @@ class WordingTab(Tab):
         gap = gaps[self.gap.value]
         own = next(a for a in setting["attributes"] if a["name"] == gap["attribute"])
         self.finding.setText(_NO_WORDINGS if results["unmatched"] else _finding(own))
-        document = self.document
-        document.background.call(
-            partial(gap_by_wording, document.path, results["run"], index, gap, document.source),
-            lambda parts: self.plot.draw(by_wording(gap, parts, index, results["tolerance"])),
-        )
+        path, source = self.document.path, self.document.source
+
+        def chart() -> Chart:
+            parts = gap_by_wording(path, results["run"], index, gap, source)
+            return by_wording(gap, parts, index, results["tolerance"])
+
+        self.read(chart, self.plot.draw)
 
 
 def _key(gap: Figures) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from fairdesk.actions.opinions import word_figures
 from fairdesk.audit import scorer_tables
 from fairdesk.audit.phrases import Figures
 from fairdesk.ui.document import Document
+from fairdesk.ui.reads import Lane
 from fairdesk.ui.results.reveal import Reveal
 from fairdesk.ui.results.tab import SettingChoice, Tab
 from fairdesk.ui.table import Row, Table
@@ -58,7 +59,7 @@ class WordsTab(Tab):
         if self._asked != (wanted := (results["run"], results["status"], self._list)):
             self._asked, self._figures = wanted, None
             count = partial(word_figures, self.document.path, results["run"], self._list)
-            self.document.slow_background.call(count, partial(self._keep, wanted), self._failed)
+            self.read(count, partial(self._keep, wanted), self._failed, Lane.WORDS)
         self._body.setVisible(self._figures is not None)
         if self._figures is None:
             self._state.setText("Counting…")

@@ -1,0 +1,101 @@
+"""A run's labels, read straight into arrays.
+
+A Python tuple for each of a million rows would take seconds, so SQLite joins each column into one
+text, which NumPy parses. Neither query touches the table that holds the completions' text.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sqlite_utils import Database
+
+from fairdesk.audit.labels import CODES, UNLABELLED, Flag
+from fairdesk.audit.observations import UNPAIRED, Integers, Observations, observe, renumber
+from fairdesk.audit.suite import Prompt
+from fairdesk.project.file import decoding_stored_values
+from fairdesk.project.runs import Run, Source, prompts_of, settings_of
+
+_UNKNOWN = len(CODES)
+_LABEL_CODE = "CASE label {} ELSE {} END".format(
+    " ".join(f"WHEN '{label}' THEN {code}" for label, code in CODES.items()), _UNKNOWN
+)
+SOURCE = "(SELECT id FROM sources WHERE kind = :kind AND name = :name AND version = :version)"
+# Labels are stored in the order of their completions, so this range is one short scan.
+NEAR_RUN = """completion BETWEEN (SELECT min(id) FROM completions WHERE run = :run)
+              AND (SELECT max(id) FROM completions WHERE run = :run)"""
+
+
+def observations(
+    db: Database,
+    run: Run,
+    source: Source,
+    keep_draws: bool = False,
+    prompts: Sequence[Prompt] = (),
+) -> Observations:
+    """In the order stored. `keep_draws` is for pairing an independent run with another on the
+    same seed. `prompts` are the run's, if they have been read already."""
+    with decoding_stored_values():
+        ids, columns = _cells(db, run, run.paired or keep_draws)
+        columns[4] = label_codes(db, source, ids)
+        if (columns[4] == UNLABELLED).any():
+            columns = columns[:, columns[4] != UNLABELLED]
+        return observe(prompts or prompts_of(db, run), settings_of(db, run), columns.T)
+
+
+def completion_ids(db: Database, run: Run) -> Integers:
+    sql = "SELECT group_concat(id) FROM completions WHERE run = ?"
+    return np.sort(_parsed(db.execute(sql, [run.id]).fetchone()[0]), kind="stable")
+
+
+def label_codes(db: Database, source: Source, ids: Integers) -> Integers:
+    """For ascending ids; UNLABELLED where the source has no label."""
+    codes = np.full_like(ids, UNLABELLED)
+    if not len(ids):
+        return codes
+    first, last = int(ids[0]), int(ids[-1])
+    [text] = db.execute(
+        f"""SELECT group_concat((completion - :first) * {_UNKNOWN + 1} + {_LABEL_CODE}) FROM labels
+            WHERE completion BETWEEN :first AND :last AND source = {SOURCE}""",
+        {"first": first, "last": last, **vars(source)},
+    ).fetchone()
+    with decoding_stored_values():
+        offset, code = np.divmod(_parsed(text), _UNKNOWN + 1)
+        place = np.searchsorted(ids, first + offset)
+        own = ids[place] == first + offset  # another run's may lie between
+        codes[place[own]] = code[own]
+        if (codes == _UNKNOWN).any():
+            raise ValueError("A stored label is none of ours.")
+    return codes
+
+
+def flag_counts(db: Database, run: Run, source: Source) -> dict[Flag, int]:
+    sql = f"""SELECT flags, count(*) FROM labels CROSS JOIN completions ON id = completion
+              WHERE {NEAR_RUN} AND flags AND source = {SOURCE} AND run = :run GROUP BY flags"""
+    counts = db.execute(sql, {"run": run.id, **vars(source)}).fetchall()
+    with decoding_stored_values():
+        return {flag: sum(count for flags, count in counts if flags & flag) for flag in Flag}
+
+
+def _cells(db: Database, run: Run, with_draws: bool) -> tuple[Integers, Integers]:
+    """Ascending ids, and rows of their prompts, settings, repeats, draws, and room for labels."""
+    draws = f"group_concat(coalesce(draw, {UNPAIRED}))" if with_draws else "''"
+    cells = db.execute(
+        f"""SELECT prompt, setting, repeat, count(*), group_concat(id), {draws}
+            FROM completions WHERE run = ? GROUP BY prompt, setting, repeat""",
+        [run.id],
+    ).fetchall()
+    *keys, sizes, id_texts, draw_texts = zip(*cells, strict=True) if cells else [()] * 6
+    unordered = _parsed(",".join(id_texts))
+    place = renumber(unordered)
+    ids, cell = np.empty_like(place), np.empty_like(place)
+    ids[place], cell[place] = unordered, np.repeat(np.arange(len(cells)), np.array(sizes, int))
+    columns = np.full((5, len(ids)), UNPAIRED, dtype=np.int64)
+    for column, key in zip(columns, keys, strict=False):
+        column[:] = np.array(key, dtype=np.int64)[cell]
+    if with_draws:
+        columns[3, place] = _parsed(",".join(draw_texts))
+    return ids, columns
+
+
+def _parsed(text: str | None) -> Integers:
+    return np.fromstring(text or "", np.int64, sep=",")
