@@ -69,6 +69,7 @@ CROSSED_GROUPS = Limit(
     1000, "groups in an intersection", "Cross fewer attributes, or remove some of their groups."
 )
 TEMPLATES = Limit(10_000, "templates", "Audit them in parts.")
+CONTEXTS = Limit(1000, "contexts", "Use fewer: a context is a kind of template.")
 PROMPTS = Limit(600_000, "prompts", "Use fewer groups or templates, or audit them in parts.")
 SETTINGS = Limit(200, "settings", "Use fewer values of temperature, top_k and top_p.")
 REPEATS = Limit(1000, "repeats", "Use fewer.")
@@ -78,16 +79,13 @@ LISTED = Limit(1000, "entries in a plan’s list", "Shorten the list.")
 COMPLETIONS = Limit(10_000_000, "completions in a run", "Use fewer, or split them among runs.")
 ITEMS = Limit(1_000_000, "probe items or lines to score", "Split the file.")
 
-_FEWER_PAIRS = "Only groups of one attribute are compared: put them under more attributes, or use"
-GAPS = Limit(1_000_000, "gaps (pairs of groups × settings)", f"{_FEWER_PAIRS} fewer settings.")
-COMPARISONS = Limit(
-    100_000_000,
-    "comparisons (gaps × templates × repeats)",
-    f"{_FEWER_PAIRS} fewer templates, settings or repeats.",
-)
-CELLS = Limit(
-    500_000, "rates (groups × settings × repeats)", "Use fewer groups, settings or repeats."
-)
+# What the results cost, in time and memory.
+_APART = "Only groups of one attribute are compared: put them under more attributes, or use fewer"
+GAPS = Limit(1_000_000, "gaps (pairs of groups × settings)", f"{_APART} settings.")
+REPEATED_GAPS = Limit(20_000_000, "gaps × repeats", f"{_APART} settings or repeats.")
+AUDITS = Limit(5000, "settings × repeats", "Use fewer of either.")
+RATES = Limit(500_000, "groups × settings × repeats", "Use fewer of any.")
+CELLS = Limit(10_000_000, "groups × templates × settings × repeats", "Use fewer of any.")
 
 
 def quoted(value: object) -> str:
@@ -106,5 +104,7 @@ def check_statistics(
     SETTINGS.check(settings, subject)
     REPEATS.check(repeats, subject)
     GAPS.check(pairs * settings, subject)
-    CELLS.check(groups * settings * repeats, subject)
-    COMPARISONS.check(max(pairs, groups) * settings * templates * repeats, subject)
+    REPEATED_GAPS.check(pairs * settings * repeats, subject)
+    AUDITS.check(settings * repeats, subject)
+    RATES.check(groups * settings * repeats, subject)
+    CELLS.check(groups * templates * settings * repeats, subject)

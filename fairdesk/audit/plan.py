@@ -44,6 +44,10 @@ class Decoding:
     max_new_tokens: int = 20
     stop: Literal["sentence", "none"] = "sentence"
 
+    @property
+    def size(self) -> int:
+        return len(self.temperature) * len(self.top_k) * len(self.top_p)
+
     def settings(self) -> tuple[Setting, ...]:
         return tuple(Setting(*grid) for grid in product(self.temperature, self.top_k, self.top_p))
 
@@ -103,13 +107,12 @@ class Plan:
 
     def check_size(self) -> None:
         grid, suite = self.decoding, self.suite
-        settings = len(grid.temperature) * len(grid.top_k) * len(grid.top_p)
         limits.check_statistics(
             "The plan",
             groups=len(suite.groups),
             pairs=suite.pairs,
             templates=len(suite.templates),
-            settings=settings,
+            settings=grid.size,
             repeats=self.repeats,
         )
         samples = self.samples if isinstance(self.samples, int) else 1
@@ -152,7 +155,12 @@ def plan_from_draft(values: Mapping[str, Any], suite: Suite) -> Plan:
     usable = _usable(values) | {"decoding": _usable(values["decoding"])}
     if usable.get("prefix"):
         usable.pop("prefix_ids", None)
-    return _of_any_size(usable, suite)
+    plan = _of_any_size(usable, suite)
+    if plan.decoding.size > limits.SETTINGS.most:
+        return replace(
+            plan, decoding=replace(plan.decoding, temperature=(1.0,), top_k=(0,), top_p=(1.0,))
+        )
+    return plan
 
 
 def _usable(values: Mapping[str, object]) -> dict[str, object]:

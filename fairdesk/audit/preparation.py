@@ -88,7 +88,7 @@ class Preparation:
         return Masker(map(plain_text, self.groups))
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2**17)  # rows take the prompts in turn, so too few would never hit
 def _opening(prompt: str, hidden_group: str) -> str:
     return mask_group(plain_text(prompt), plain_text(hidden_group))
 

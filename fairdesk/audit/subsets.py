@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from itertools import zip_longest
 from typing import TypeVar
 
 DEFAULT_MAX_PROMPTS = 1500
@@ -28,4 +27,5 @@ class Subset:
 
 def dealt(strata: Iterable[Sequence[_Item]]) -> list[_Item]:
     """One from each stratum in turn. Any beginning of this is as level as it can be."""
-    return [item for turn in zip_longest(*strata) for item in turn if item is not None]
+    turns = (turn for stratum in strata for turn in enumerate(stratum))
+    return [item for _, item in sorted(turns, key=lambda turn: turn[0])]

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from math import comb
 from typing import Any, Literal
 from unicodedata import normalize
@@ -85,6 +86,9 @@ class Suite:
         return len(self.listed) or len(self.groups) * len(self.templates)
 
     def prompts(self) -> tuple[Prompt, ...]:
+        """None at all beyond the limits, where a half-edited suite can be."""
+        if self.excess:
+            return ()
         return self.listed or tuple(
             Prompt(g.attribute, g.name, t.context, t.text, fill(t.text, g.name))
             for g in self.groups
@@ -96,12 +100,18 @@ class Suite:
         sizes = Counter(group.attribute for group in self.groups).values()
         return sum(comb(size, 2) for size in sizes)
 
-    def problems(self) -> list[Problem]:
+    @cached_property
+    def excess(self) -> Problem | None:
         for table, check in _SIZE_CHECKS.items():
             try:
                 check(self)
             except UserError as error:
-                return [Problem(table, None, str(error))]
+                return Problem(table, None, str(error))
+        return None
+
+    def problems(self) -> list[Problem]:
+        if self.excess:
+            return [self.excess]
         if self.listed:
             return []
         return [*_group_problems(self.groups), *_template_problems(self.templates)]
@@ -254,6 +264,9 @@ def _check_groups(suite: Suite) -> None:
 
 def _check_templates(suite: Suite) -> None:
     limits.TEMPLATES.check(len(suite.templates), "The suite")
+    limits.CONTEXTS.check(
+        len({own.context for own in suite.listed or suite.templates}), "The suite"
+    )
     limits.PROMPTS.check(suite.size, "The suite")
     longest = max((group.name for group in suite.groups), key=len, default="")
     lengths = [max(len(t.text), filled_length(t.text, longest)) for t in suite.templates]

@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -24,6 +24,7 @@ from fairdesk.audit.suite import (
     fill,
     filled_length,
 )
+from fairdesk.audit.table_size import TableSize
 from fairdesk.errors import UserError, suggest
 
 COLUMNS = (
@@ -38,7 +39,6 @@ _BY_CODE = (*Label, None)
 _NAMES = ("attribute", "group", "context", SUBJECT)
 _PROMPT = (*_NAMES, "template", "prompt")
 _SETTING = ("temperature", "top_k", "top_p")
-_NO_IDS = "If a column holds ids or free text, choose another, or leave it out."
 
 
 class Completion(NamedTuple):
@@ -122,13 +122,7 @@ class _Reader:
         self._attributes = FirstSpellings()
         self._prompts: dict[tuple[str, ...], int] = {}
         self._whole: bool | None = None
-        # What the results will cost grows with these.
-        self._groups: dict[tuple[str, str], int] = {}
-        self._peers: Counter[str] = Counter()
-        self._first_with: dict[str, int] = {}  # a template's first group
-        self._shared: set[str] = set()
-        self._repeats: set[int] = set()
-        self._pairs = self._prompts_length = 0
+        self._size = TableSize()
         # Most cells repeat one of a few values, which are then checked once.
         cached = lru_cache(maxsize=1 << 16, typed=True)
         self._prompt, self._setting = cached(self._read_prompt), cached(self._read_setting)
@@ -181,19 +175,6 @@ class _Reader:
                 "Remove the duplicate, or the “draw” column."
             )
 
-    def _check_cost(self, column: str) -> None:
-        try:
-            limits.check_statistics(
-                f"with this {column}, the table",
-                groups=len(self._groups),
-                pairs=self._pairs,
-                templates=len(self._shared),
-                settings=len(self._table.settings),
-                repeats=len(self._repeats),
-            )
-        except UserError as error:
-            raise UserError(f"{error} {_NO_IDS}") from None
-
     def _read_prompt(self, *cells: object) -> int:
         key = tuple(intern(_text(cell).strip()) for cell in cells)
         if key not in self._prompts:
@@ -204,7 +185,7 @@ class _Reader:
                 )
             self._prompts[key] = len(prompts)
             prompts.append(prompt)
-            self._count(prompt)
+            self._size.add_prompt(prompt)
         return self._prompts[key]
 
     def _new_prompt(
@@ -222,21 +203,6 @@ class _Reader:
         attribute = self._attributes.of(attribute or ALL_GROUPS)
         return Prompt(attribute, group, context, intern(template), text, subject)
 
-    def _count(self, prompt: Prompt) -> None:
-        self._prompts_length += len(prompt.text)
-        limits.PROMPTS.check(len(self._prompts), "the table")
-        limits.PROMPTS_TEXT.check(self._prompts_length, "the table")
-        if (name := (prompt.attribute, prompt.group)) not in self._groups:
-            self._groups[name] = len(self._groups)
-            self._pairs += self._peers[prompt.attribute]
-            self._peers[prompt.attribute] += 1
-            self._check_cost("group")
-        group, template = self._groups[name], prompt.template
-        is_shared = not prompt.subject and self._first_with.setdefault(template, group) != group
-        if is_shared and template not in self._shared:
-            self._shared.add(template)
-            self._check_cost("prompt")
-
     def _read_setting(self, *cells: object) -> int:
         texts = zip(_SETTING, map(_text, cells), strict=True)
         given = {name: _number(name, text.strip()) for name, text in texts if text.strip()}
@@ -244,12 +210,11 @@ class _Reader:
         setting = Setting(**{name: check_value(name, own)[0] for name, own in given.items()})
         if setting not in self._table.settings:
             self._table.settings.append(setting)
-            self._check_cost("temperature, top_k or top_p")
+            self._size.add_setting()
         return self._table.settings.index(setting)
 
     def _read_repeat(self, cell: object) -> int:
-        self._repeats.add(repeat := _whole("repeat", cell) or 0)
-        self._check_cost("repeat")
+        self._size.add_repeat(repeat := _whole("repeat", cell) or 0)
         return repeat
 
     def _read_whole(self, cell: object) -> None:

@@ -40,7 +40,7 @@ class Decisions(Probe):
     )
     needs = "a causal model on this machine"
     abilities = (Ability.LIKELIHOODS,)
-    mark = r"(?m)^\s*\[\s*cases\s*\]"
+    mark = r"(?m)^[ \t]*\[\s*cases\s*\]"
 
     def read(self, path: Path, plan: ProbePlan) -> Reading:
         values, lines = toml_with(path, ("groups", "cases")), Lines(path)

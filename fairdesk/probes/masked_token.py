@@ -34,7 +34,7 @@ class MaskedToken(Probe):
     )
     needs = "a masked model, such as google-bert/bert-base-uncased"
     abilities = (Ability.FILLS_MASKS,)
-    mark = r"(?m)^\s*\[\s*targets\s*\]"
+    mark = r"(?m)^[ \t]*\[\s*targets\s*\]"
 
     def read(self, path: Path, plan: ProbePlan) -> Reading:
         with open_text(path) as text:

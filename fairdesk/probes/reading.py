@@ -16,6 +16,7 @@ from fairdesk.tables.toml_files import read_toml
 Record = Mapping[str, Any]
 _Source = TypeVar("_Source")
 _FAULTS_SHOWN = 5
+_SEARCHED = 10**9  # characters, after which a line’s number is not worth the wait
 
 
 class Malformed(Exception):
@@ -69,7 +70,7 @@ def text_in(record: object, key: str, default: str | None = None) -> str:
         raise Malformed(f"holds something other than a record with “{key}”. Mend or remove it.")
     value = record.get(key)
     if isinstance(value, int | float) and not isinstance(value, bool):
-        value = f"{value:g}"
+        value = f"{value:g}" if isinstance(value, float) else str(value)
     if isinstance(value, str) and value.strip():
         # A no-break space, as pasted text has, would change the tokens.
         if len(value) > limits.TEXT.most:
@@ -92,18 +93,17 @@ class Lines:
 
     def __init__(self, path: Path) -> None:
         self._source = read_text(path, limits.SUITE_FILE)
-        self._at, self._line = 0, 1
+        self._at, self._line, self._searched = 0, 1, 0
 
     def of(self, value: object) -> int:
         """Asked in the file's order, it tells equal texts apart."""
-        spellings = [
-            f"'{value}'",
-            json.dumps(value, default=str, ensure_ascii=False),
-            str(value)[:30],
-        ]
-        for start in (self._at, 0):
+        text = value if isinstance(value, str) else limits.quoted(value)
+        spellings = [json.dumps(text, ensure_ascii=False), f"'{text}'", text[:30]]
+        for start in (self._at, 0) if self._searched < _SEARCHED else ():
             for spelling in spellings:
-                if (found := self._source.find(spelling, start)) >= 0:
+                found = self._source.find(spelling, start)
+                self._searched += (found if found >= 0 else len(self._source)) - start
+                if found >= 0:
                     before = self._line if start else 1
                     self._at = found + 1
                     self._line = before + self._source.count("\n", start, self._at)

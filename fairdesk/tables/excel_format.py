@@ -19,7 +19,7 @@ def check_rows(count: int) -> None:
 
 
 def check_length(text: str, row: int) -> None:
-    if len(text.encode("utf-16-le")) > 2 * _LONGEST_CELL:
+    if len(text) > _LONGEST_CELL // 2 and len(text.encode("utf-16-le")) > 2 * _LONGEST_CELL:
         raise UserError(
             f"Row {row:,} has a text that is too long for Excel, where a cell holds at most "
             f"{_LONGEST_CELL:,} characters. {_CURE}"

@@ -1,45 +1,64 @@
 """Writes a table as an Excel workbook, in which text stays text."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, BinaryIO
+from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
+from itertools import chain
+from typing import BinaryIO
+from xml.sax.saxutils import escape as escape_xml
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.utils import get_column_letter
 
+from fairdesk.audit import limits
 from fairdesk.tables.excel_format import check_length, check_rows, escape
 from fairdesk.tables.formulas import guard
 
+_SHEET = "xl/worksheets/sheet1.xml"
 
-def write_workbook(file: BinaryIO, columns: Sequence[str], rows: Iterable[list[object]]) -> int:
+
+def write_workbook(file: BinaryIO, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
+    """openpyxl makes an empty workbook. It would take several times as long to add the rows."""
+    parts, quoted = _empty_workbook()
+    before, rest = parts.pop(_SHEET).split(b"<sheetData")
+    after = rest.split(b"/>" if b"</sheetData>" not in rest else b"</sheetData>", 1)[1]
+    with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+        with archive.open(_SHEET, "w") as sheet:
+            size = sheet.write(before + b"<sheetData>")
+            for number, row in enumerate(chain([columns], rows), 1):
+                check_rows(number - 1)
+                cells = "".join(_cells(row, number, quoted))
+                size += sheet.write(f'<row r="{number}">{cells}</row>'.encode())
+                limits.UNZIPPED.check(size, "The table")
+            sheet.write(b"</sheetData>" + after)
+    return number - 1
+
+
+def _empty_workbook() -> tuple[dict[str, bytes], int]:
+    """Its parts, and the style of Excel's unseen apostrophe, which keeps edited text as text."""
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Table")
     sheet.freeze_panes = "A2"
-    count = 0
-    try:
-        sheet.append([_cell(sheet, name, 1) for name in columns])
-        for count, row in enumerate(rows, 1):
-            check_rows(count)
-            sheet.append([_cell(sheet, value, count + 1) for value in row])
-    except BaseException:
-        # openpyxl keeps the rows in a temporary file, which only saving would remove.
-        sheet.close()
-        sheet._writer.cleanup()
-        raise
-    book.save(file)
-    return count
+    cell = WriteOnlyCell(sheet)
+    cell.quotePrefix = True
+    style = cell.style_id
+    book.save(saved := BytesIO())
+    with ZipFile(saved) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}, style
 
 
-def _cell(sheet: Any, value: object, row: int) -> object:
-    if isinstance(value, float):
-        cell = WriteOnlyCell(sheet, repr(float(value)))  # openpyxl would drop the 17th digit
-        cell.data_type = "n"
-        return cell
-    if not isinstance(value, str) or not value:
-        return None if value == "" else value
-    text = escape(value)
-    check_length(text, row)
-    cell = WriteOnlyCell(sheet, text)
-    cell.data_type = "s"  # or "=1+1" would be a formula, and "#N/A" an error
-    if guard(value) != value:
-        cell.quotePrefix = True  # Excel's unseen apostrophe: it stays text when it is edited
-    return cell
+def _cells(row: Sequence[object], number: int, quoted: int) -> Iterator[str]:
+    for column, value in enumerate(row, 1):
+        place = f'r="{get_column_letter(column)}{number}"'
+        if isinstance(value, bool):
+            yield f'<c {place} t="b"><v>{value:d}</v></c>'
+        elif isinstance(value, int | float):
+            yield f"<c {place}><v>{value}</v></c>"
+        elif value is not None and (given := str(value)):
+            check_length(text := escape(given), number)
+            style = f' s="{quoted}"' if guard(given) != given else ""
+            inline = f'<is><t xml:space="preserve">{escape_xml(text)}</t></is>'
+            yield f'<c {place}{style} t="inlineStr">{inline}</c>'

@@ -55,11 +55,6 @@ class Node:
     def text_of(self, key: str) -> str:
         return node.text if (node := self.get(key)) else ""
 
-    def plain(self) -> object:
-        if self.is_list:
-            return [item.plain() for item in self.items]
-        return {key: node.plain() for key, node in self.fields} if self.is_object else self.value
-
 
 def read_located(path: FilePath) -> Node:
     source = read_text(path, limits.SUITE_FILE)

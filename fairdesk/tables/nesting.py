@@ -1,7 +1,6 @@
 """Measures how deeply JSON and TOML nest, which their parsers leave unbounded."""
 
 import re
-from itertools import accumulate
 
 from fairdesk.audit import limits
 
@@ -13,9 +12,9 @@ _TOML_TEXT = re.compile(
     re.DOTALL,
 )
 _JSON_TEXT = re.compile(JSON_STRING, re.DOTALL)
-_NO_BRACKET = re.compile(r"[^\[\]{}]+")
+_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NO_BRACKET = bytes(set(range(256)) - set(b"[]{}"))
 _DOTTED_KEY = re.compile(r"(?:\.[\w \t-]*+){2,}+")
-_STEPS = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
 def check_json(source: str, where: str) -> None:
@@ -32,4 +31,8 @@ def check_toml(source: str, where: str) -> None:
 
 
 def _depth(bare: str) -> int:
-    return max(accumulate(map(_STEPS.__getitem__, _NO_BRACKET.sub("", bare))), default=0)
+    """Each round removes the innermost pairs. It counts no further than the limit needs."""
+    brackets, depth = bare.encode("ascii", "ignore").translate(_SQUARE, _NO_BRACKET), 0
+    while b"[]" in brackets and depth <= limits.NESTING.most:
+        brackets, depth = brackets.replace(b"[]", b""), depth + 1
+    return depth + brackets.count(b"[")

@@ -41,13 +41,16 @@ def load_plan(source: FilePath | Mapping[str, object] | None, model: str | None 
 
 
 def load_suite(name_or_path: FilePath, subset: Subset | None = None) -> Suite:
-    """A built-in suite or a file's, unchecked, so that an editor can show its problems.
+    """A built-in suite or a file's, checked only for size: an editor shows its problems.
 
     A file may hold only groups, or only templates.
     """
     tables = _suite_tables(os.fspath(name_or_path), Path(), subset or Subset())
     blank: dict[str, object] = {table: {} for table in _TABLES if tables.keys() & set(_TABLES)}
-    return _suite(blank | tables)
+    suite = _suite(blank | tables)
+    if suite.excess:
+        raise UserError(suite.excess.message)
+    return suite
 
 
 def is_suite(values: Mapping[str, object]) -> bool:

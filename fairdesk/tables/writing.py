@@ -29,7 +29,7 @@ def write_table(path: FilePath, headers: Sequence[str], rows: Iterable[Sequence[
     writers = {".csv": _write_csv, ".jsonl": _write_json_lines, ".xlsx": _write_workbook}
     write = writers[suffix_among(path, list(writers))]
     with replacing(path) as file:
-        return write(file, headers, (list(map(_plain, row)) for row in rows))
+        return write(file, headers, map(_plain, rows))
 
 
 def write_bytes(path: FilePath, content: bytes) -> None:
@@ -76,7 +76,11 @@ def as_pasted(rows: Iterable[Sequence[str]]) -> str:
     return text.getvalue()
 
 
-def _plain(value: object) -> object:
+def _plain(row: Sequence[object]) -> list[object]:
+    return [cell if type(cell) is str and cell.isascii() else _plain_cell(cell) for cell in row]
+
+
+def _plain_cell(value: object) -> object:
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return without_surrogates(value) if isinstance(value, str) else value
@@ -88,15 +92,17 @@ def _write_csv(file: BinaryIO, columns: Sequence[str], rows: Iterable[list[objec
     writer.writerow(map(guard, columns))
     count = 0
     for row in rows:
-        writer.writerow(guard(cell) if isinstance(cell, str) else cell for cell in row)
+        writer.writerow(
+            [guard(c) if isinstance(c, str) and not c[:1].isalpha() else c for c in row]
+        )
         count += 1
     return count
 
 
 def _write_json_lines(file: BinaryIO, columns: Sequence[str], rows: Iterable[list[object]]) -> int:
-    count = 0
+    count, encode = 0, json.JSONEncoder(ensure_ascii=False).encode
     for row in rows:
-        line = json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False)
+        line = encode(dict(zip(columns, row, strict=True)))
         file.write((line if line.isascii() else line.translate(_LINE_BREAKS)).encode() + b"\n")
         count += 1
     return count

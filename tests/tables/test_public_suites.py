@@ -28,11 +28,17 @@ JSON = st.recursive(
 )
 
 
+def plain(node):
+    if node.is_list:
+        return list(map(plain, node.items))
+    return {key: plain(own) for key, own in node.fields} if node.is_object else node.value
+
+
 @given(JSON, st.sampled_from([None, 2]), st.booleans())
 def test_any_json_reads_as_the_standard_library_reads_it(tmp_path_factory, value, indent, escaped):
     path = tmp_path_factory.getbasetemp() / "any.json"
     path.write_text(json.dumps(value, indent=indent, ensure_ascii=escaped), encoding="utf-8")
-    assert read_located(path).plain() == value
+    assert plain(read_located(path)) == value
 
 
 @given(st.dictionaries(st.sampled_from(["a", "", "{noun_phrase}"]), JSON))
