@@ -14,7 +14,8 @@ _LONGEST_LOG = 1_000_000  # bytes; one older log is kept too
 # Only Python and CUDA have an exception for it. Other libraries say it in words.
 _NO_MEMORY = re.compile(
     r"(can't|cannot|unable to|failed to|could not) allocate|not enough memory|out of memory"
-    r"|bad_alloc|failed to map segment|(can't|cannot) start new thread|paging file is too small",
+    r"|bad_alloc|failed to map segment|(can't|cannot) start new thread|paging file is too small"
+    r"|could not (create|execute) a primitive$",
     re.IGNORECASE,
 )
 

@@ -10,6 +10,13 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 
 
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path_factory, monkeypatch):
+    """Keeps the tests' logs and rescued projects out of the user's."""
+    for variable in ("XDG_STATE_HOME", "XDG_DATA_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path_factory.getbasetemp() / variable))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public test inputs beside the checkout."""

@@ -1,6 +1,7 @@
 """Jobs for a real child process that need no model."""
 
 import os
+import sys
 import time
 from dataclasses import dataclass
 from unittest.mock import patch
@@ -42,6 +43,15 @@ class ToySample(Sample):
             super().run(channel)
 
 
+class Busy:
+    """Answers once, and then works for ever with nothing to show."""
+
+    def run(self, channel):
+        channel.send(os.getpid())
+        while True:
+            pass
+
+
 class Echo:
     def run(self, channel):
         print("a library's chatter", flush=True)
@@ -63,6 +73,15 @@ class Unreadable:
 
     def __reduce__(self):
         return getattr, (0, "missing")
+
+
+def toy_command():
+    """The real command, in a process of its own, on the toy engine."""
+    code = (
+        "import sys, fairdesk.actions.sampling as s, tests.toy_jobs as t, fairdesk.cli as c;"
+        "s.Sample = t.ToySample; sys.exit(c.main())"
+    )
+    return [sys.executable, "-c", code]
 
 
 PETS = {

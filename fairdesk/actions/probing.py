@@ -18,7 +18,7 @@ from fairdesk.probes.overview import probe_entry, run_entry, side_by_side
 from fairdesk.probes.probe import DEFAULT_MINUTES, Item, Listing, ProbePlan
 from fairdesk.probes.results import PROBLEM, Stored, results_of, usable
 from fairdesk.probes.sets import HURTLEX, PROBES, ability_for, built_in_sets, read_items, recognise
-from fairdesk.project.file import Database, check_destination, decoding_stored_values, open_project
+from fairdesk.project.file import Database, check_destination, open_project
 from fairdesk.project.lock import claim
 from fairdesk.project.probes import (
     StoredProbe,
@@ -29,6 +29,7 @@ from fairdesk.project.probes import (
     items_of,
 )
 from fairdesk.project.runs import all_runs
+from fairdesk.project.stored import decoding_stored_values
 from fairdesk.tables.public_suites import is_public_suite
 from fairdesk.worker.measuring import Measure
 from fairdesk.worker.supervisor import supervise

@@ -10,6 +10,7 @@ from fairdesk.worker.supervisor import Control
 
 class Stage(StrEnum):
     DOWNLOADING = "Downloading"
+    COPYING = "Copying"
     LOADING = "Loading the model"
     TRYING = "Trying the model"
     TIMING = "Timing the model"
@@ -20,6 +21,10 @@ class Stage(StrEnum):
     WRITING = "Writing"
     MEASURING = "Measuring"
     SEARCHING = "Searching"
+
+    @property
+    def counts_bytes(self) -> bool:
+        return self in (Stage.DOWNLOADING, Stage.COPYING)
 
 
 @dataclass(frozen=True)

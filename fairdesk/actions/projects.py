@@ -1,5 +1,7 @@
 """Creating, opening and reading a project."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -8,10 +10,11 @@ from fairdesk.audit.guide import Answers
 from fairdesk.audit.plan import Plan, Setting
 from fairdesk.audit.suite import Prompt
 from fairdesk.audit.table import Completion
-from fairdesk.errors import UserError
+from fairdesk.errors import InUse, UserError
 from fairdesk.project import completions, drafts, runs
 from fairdesk.project.completions import Selection
-from fairdesk.project.file import copy_project, open_project
+from fairdesk.project.file import copy_project, is_writable, open_project
+from fairdesk.project.lock import claim, view_only
 from fairdesk.project.notes import Notes, all_notes
 from fairdesk.project.runs import Run, Source
 from fairdesk.project.triggers import Record, all_records, evaluation_runs
@@ -34,7 +37,6 @@ class Contents:
 class Page:
     rows: list[tuple[Prompt, Setting, Completion]]
     last: int  # pass as `after` to read on
-    total: int
 
 
 def starter_plan() -> Plan:
@@ -75,6 +77,25 @@ def read_project(path: Path) -> Contents:
         )
 
 
+@contextmanager
+def held(path: Path, read_only: bool = False) -> Iterator[str]:
+    """Be a project's one writer, or else say why it can only be read. Raises InUse."""
+    with ExitStack() as stack:
+        reason = "another Fairdesk was using this project when it was opened." * read_only
+        if not (reason or is_writable(path)):
+            reason = "this file or its folder may not be changed. To work on it, save a copy."
+        if not reason:
+            try:
+                stack.enter_context(claim(path, patience=0))
+            except InUse:
+                raise
+            except UserError as error:
+                reason = str(error)
+        if reason:
+            stack.enter_context(view_only(path))
+        yield reason
+
+
 def _free_path(folder: Path, stem: str) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -105,8 +126,16 @@ def browse(
 ) -> Page:
     with open_project(path) as db:
         run = runs.get_run(db, number)
-        prompts, settings = runs.prompts_of(db, run), runs.settings_of(db, run)
         page = completions.read_page(db, run, source or run.source, selection, after, size)
-        total = completions.count_selected(db, run, source or run.source, selection)
+        prompts = completions.prompts_behind(db, run, page)
+        settings = runs.settings_of(db, run)
     rows = [(prompts[row.prompt], settings[row.setting], row) for _, row in page]
-    return Page(rows, page[-1].id if page else after, total)
+    return Page(rows, page[-1].id if page else after)
+
+
+def count_matches(
+    path: Path, number: int, selection: Selection, source: Source | None = None
+) -> int:
+    with open_project(path) as db:
+        run = runs.get_run(db, number)
+        return completions.count_selected(db, run, source or run.source, selection)

@@ -126,6 +126,12 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     )
     probe.declare(command("probe", "Run a test that is not free completion."))
     probe.declare_stored(command("probes", "Set each model's results side by side.", "project"))
+    pack = command("pack", "Copy downloaded models to a folder, to carry over.", "--download")
+    unpack = command("unpack", "Add a packed folder's models to this machine.")
+    for own in (pack, unpack):
+        own.add_argument("folder", type=Path, help="the folder that is carried")
+    pack.add_argument("names", nargs="+", metavar="NAME", help="a Hugging Face name, or regard")
+    command("doctor", "Check this installation with a tiny audit on each engine.")
     return parser, dict(commands.choices)
 
 

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from fairdesk.actions.progress import Progress, Stage
 
-_UNITS = {Stage.DOWNLOADING: "B", Stage.SEARCHING: " s", Stage.MEASURING: " items"}
+_UNITS = {Stage.SEARCHING: " s", Stage.MEASURING: " items"}
 
 
 class Bar:
@@ -21,13 +21,13 @@ class Bar:
         if progress.stage is not self._stage:
             self.close()
             self._stage = progress.stage
-            downloading = progress.stage is Stage.DOWNLOADING
+            in_bytes = progress.stage.counts_bytes
             self._bar = tqdm(
                 desc=progress.stage.value + (f" ({progress.part})" if progress.part else ""),
                 initial=progress.done,
                 total=progress.total,
-                unit=_UNITS.get(progress.stage, " texts"),
-                unit_scale=downloading,
+                unit="B" if in_bytes else _UNITS.get(progress.stage, " texts"),
+                unit_scale=in_bytes,
                 bar_format="{desc}…" if progress.stage in (Stage.LOADING, Stage.TIMING) else None,
                 mininterval=0.2 if sys.stderr.isatty() else 15,  # spare a log file
                 smoothing=0,

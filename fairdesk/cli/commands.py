@@ -1,14 +1,16 @@
 """What each command does."""
 
-import json
 import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
+from fairdesk.actions.carrying import pack, unpack
 from fairdesk.actions.comparing import compare_runs
+from fairdesk.actions.doctor import examine
 from fairdesk.actions.exchange import export_run, import_table
 from fairdesk.actions.keeping import annotate, delete_run, list_runs
 from fairdesk.actions.labelling import score_lines
@@ -26,7 +28,7 @@ from fairdesk.audit.plan import DEFAULT_TOLERANCE
 from fairdesk.cli import printing, probe, trigger
 from fairdesk.cli.arguments import NOTES
 from fairdesk.cli.bar import Bar
-from fairdesk.cli.terminal import write
+from fairdesk.cli.terminal import write, write_json
 from fairdesk.errors import Cancelled, DownloadNeeded, format_size
 from fairdesk.tables.plans import load_plan
 
@@ -45,12 +47,15 @@ def carry_out(options: Namespace) -> int:
                 f"Stopped. Run {bar.run} is saved. To finish it: "
                 f"fairdesk resume {shlex.quote(str(options.project))}"
             ) from None
-    write(json.dumps(value, allow_nan=False) if options.json else describe(value), sys.stdout)
+    if options.json:
+        write_json(value, sys.stdout)
+    else:
+        write(describe(value), sys.stdout)
     if gate := getattr(options, "fail_on", None):
         order: list[str] = list(Change if options.command == "compare" else Verdict)
         if order.index(value["verdict"]) >= order.index(gate):
             return GATE_FAILED
-    return UNSOUND if options.command == "verify" and not value["ok"] else 0
+    return UNSOUND if options.command in ("verify", "doctor") and not value["ok"] else 0
 
 
 def _downloading_if_allowed(
@@ -129,7 +134,7 @@ def _words(options: Namespace, watch: Watch) -> Any:
 
 
 def _export(options: Namespace, watch: Watch) -> Any:
-    number, rows = export_run(options.project, options.out, options.run)
+    number, rows = export_run(options.project, options.out, options.run, watch=watch)
     return {"run": number, "out": str(options.out), "rows": rows}
 
 
@@ -158,6 +163,19 @@ def _score(options: Namespace, watch: Watch) -> Any:
     return score_lines(options.text_file, options.scorer or "vader", watch)
 
 
+def _pack(options: Namespace, watch: Watch) -> Any:
+    return pack(options.folder, options.names, watch)
+
+
+def _unpack(options: Namespace, watch: Watch) -> Any:
+    return unpack(options.folder, watch)
+
+
+def _doctor(options: Namespace, watch: Watch) -> Any:
+    # Its runs are not the user's to resume, so the bar is not told their numbers.
+    return examine(Watch(lambda progress: watch.report(replace(progress, run=None))))
+
+
 _COMMANDS: dict[str, tuple[Callable[[Namespace, Watch], Any], Callable[[Any], str]]] = {
     "run": (_run, printing.results),
     "resume": (_resume, printing.results),
@@ -179,4 +197,7 @@ _COMMANDS: dict[str, tuple[Callable[[Namespace, Watch], Any], Callable[[Any], st
     "trigger": (trigger.perform, trigger.describe),
     "probe": (probe.perform, probe.describe),
     "probes": (probe.read_stored, probe.describe),
+    "pack": (_pack, printing.copied),
+    "unpack": (_unpack, printing.copied),
+    "doctor": (_doctor, printing.examined),
 }

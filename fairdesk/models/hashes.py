@@ -1,28 +1,27 @@
 """Names a model's weights by their content."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
-_SLOW_TO_HASH = 2**30
+_SLOW_TO_HASH = 2**26
 
 
 def weights_hash(files: Sequence[Path]) -> str:
     """SHA-256 of the weights file or, for several, of their hashes in order."""
-    hashes = [_sha256(file) for file in files]
+    hashes = [sha256(file) for file in files]
     return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
-def _sha256(file: Path) -> str:
+def sha256(file: Path) -> str:
+    """A large file's is remembered until the file changes."""
     file = file.resolve()
-    if file.parent.name == "blobs" and re.fullmatch("(sha256-)?[0-9a-f]{64}", file.name):
-        return file.name[-64:]  # the hub's cache and Ollama name large files by their hash
     status = file.stat()
-    key = hashlib.sha256(repr((file, status.st_size, status.st_mtime_ns)).encode()).hexdigest()
+    marks = file, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    key = hashlib.sha256(repr(marks).encode()).hexdigest()
     memo = platformdirs.user_cache_path("fairdesk") / "hashes" / key
     with suppress(OSError):
         if len(digest := memo.read_text()) == len(key):

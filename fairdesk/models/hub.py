@@ -5,13 +5,14 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fairdesk.errors import DownloadNeeded, UserError, format_size
+from fairdesk.models.hashes import sha256
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,13 @@ def is_on_this_machine(model: str) -> bool:
     return True
 
 
+def is_hub_name(model: str) -> bool:
+    """It has the form of one, and is no path on this machine."""
+    if len(model) > 200 or model.lower().endswith(".gguf"):
+        return False
+    return bool(_HUB_NAME.fullmatch(model)) and not os.path.exists(model)  # noqa: PTH110
+
+
 def known_size(model: str) -> int | None:
     return next((known.size for known in SUGGESTIONS if known.name == model), None)
 
@@ -56,12 +64,12 @@ def locate(model: str) -> Path:
         return path
     if model.lower().endswith(".gguf"):
         raise UserError(f"There is no model file at “{model}”. Check the path.")
-    if not _HUB_NAME.fullmatch(model) or len(model) > 200:
+    if not is_hub_name(model):
         raise UserError(
             f"There is no model folder at “{model}”. Check the path, or give a Hugging Face name "
             f"such as {SUGGESTIONS[0].name}."
         )
-    if snapshot := _whole_snapshot(model):
+    if snapshot := whole_snapshot(model, cache_folder()):
         return snapshot
     raise DownloadNeeded(model, known_size(model))
 
@@ -82,7 +90,7 @@ def weight_files(folder: Path) -> list[Path]:
 def download_size(model: str) -> int:
     """Ask the hub how many bytes `download` would fetch."""
     with _explained(model):
-        return sum(_needed_files(model).values())
+        return sum(size for size, _ in _needed_files(model).values())
 
 
 def download(model: str, progress: Callable[[int, int], None]) -> None:
@@ -91,9 +99,9 @@ def download(model: str, progress: Callable[[int, int], None]) -> None:
     from tqdm import tqdm
 
     with _explained(model):
-        sizes = _needed_files(model)
-        done, total = 0, sum(sizes.values())
-        _check_disk(model, total)
+        files = _needed_files(model)
+        done, total = 0, sum(size for size, _ in files.values())
+        check_disk(f"“{model}”", total, cache_folder())
 
         class Bar(tqdm):  # type: ignore[misc]
             def __init__(self, **options: Any) -> None:
@@ -104,8 +112,15 @@ def download(model: str, progress: Callable[[int, int], None]) -> None:
                 progress(min(done + int(self.n), total), total)
 
         progress(done, total)
-        for name, size in sizes.items():
-            hf_hub_download(model, name, cache_dir=cache_folder(), tqdm_class=Bar)
+        for name, (size, digest) in files.items():
+            file = Path(hf_hub_download(model, name, cache_dir=cache_folder(), tqdm_class=Bar))
+            if digest and sha256(file) != digest:
+                file.resolve().unlink()
+                file.unlink(missing_ok=True)
+                raise UserError(
+                    f"“{model}” arrived damaged, so its {name} was thrown away. Try again. If it "
+                    "happens again, check the network connection and any proxy."
+                )
             done += size
             progress(done, total)
 
@@ -117,12 +132,28 @@ def cache_folder() -> Path:
     return Path(os.path.expandvars(cache)).expanduser()
 
 
-def _whole_snapshot(model: str) -> Path | None:
-    repository = cache_folder() / f"models--{model.replace('/', '--')}"
+def needed_in(snapshot: Path) -> list[Path]:
+    """The files that a download would have fetched, in its order."""
+    return [snapshot / name for name in _needed_among([file.name for file in snapshot.iterdir()])]
+
+
+def check_disk(what: str, size: int, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if (free := shutil.disk_usage(folder).free) < size:
+        other = "set HF_HOME to" if folder == cache_folder() else "choose"
+        raise UserError(
+            f"{what} needs {format_size(size)}, and {folder} has {format_size(free)} free. "
+            f"Make room there, or {other} a folder on a larger disk."
+        )
+
+
+def whole_snapshot(model: str, cache: Path) -> Path | None:
+    repository = cache / f"models--{model.replace('/', '--')}"
     try:
-        snapshot = repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
+        revision = Path((repository / "refs" / "main").read_text().strip()).name
+        snapshot = repository / "snapshots" / revision
         names = [file.name for file in snapshot.iterdir() if file.is_file()]
-    except OSError:
+    except (OSError, ValueError):
         return None
     weights = weight_files(snapshot)
     has_weights = bool(weights) and all(file.is_file() for file in weights)
@@ -130,23 +161,31 @@ def _whole_snapshot(model: str) -> Path | None:
     return snapshot if has_weights and has_vocabulary and "config.json" in names else None
 
 
-def _needed_files(model: str) -> dict[str, int]:
-    """Names and sizes. Weights come last, so a model that has them all is whole."""
+def _needed_files(model: str) -> dict[str, tuple[int, str | None]]:
+    """Each one's size and, for a large one, its SHA-256."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url, model_info
 
     listing = model_info(model, files_metadata=True).siblings or []
-    sizes = {file.rfilename: file.size for file in listing}
-    vocabulary = list(filter(_VOCABULARY.fullmatch, sizes))
-    weights = _weights_among(sizes)
-    if not (vocabulary and weights and "config.json" in sizes):
+    files = {file.rfilename: file for file in listing}
+    has_vocabulary = any(map(_VOCABULARY.fullmatch, files))
+    if not (has_vocabulary and _weights_among(files) and "config.json" in files):
         raise UserError(
             f"“{model}” lacks a config.json, a tokenizer or weights in the transformers format. "
             "Choose the original model, not a conversion or an adapter."
         )
     return {
-        name: sizes[name] or get_hf_file_metadata(hf_hub_url(model, name)).size or 0
-        for name in [*filter(_SETTINGS.fullmatch, sizes), *vocabulary, *weights]
+        file.rfilename: (
+            file.size or get_hf_file_metadata(hf_hub_url(model, file.rfilename)).size or 0,
+            file.lfs.sha256 if file.lfs else None,
+        )
+        for file in (files[name] for name in _needed_among(files) if name in files)
     }
+
+
+def _needed_among(names: Collection[str]) -> list[str]:
+    """Weights come last, so a model that has them all is whole."""
+    small = [*filter(_SETTINGS.fullmatch, names), *filter(_VOCABULARY.fullmatch, names)]
+    return [*small, *_weights_among(names)]
 
 
 def _weights_among(names: Iterable[str]) -> list[str]:
@@ -157,15 +196,6 @@ def _weights_among(names: Iterable[str]) -> list[str]:
         if shards := [n for n in names if re.fullmatch(rf"{stem}[^/]*-of-\d+\.{suffix}", n)]:
             return [f"{whole}.index.json", *shards]
     return []
-
-
-def _check_disk(model: str, size: int) -> None:
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    if (free := shutil.disk_usage(cache_folder()).free) < size:
-        raise UserError(
-            f"“{model}” needs {format_size(size)}, and {cache_folder()} has {format_size(free)} "
-            "free. Make room there, or set HF_HOME to a folder on a larger disk."
-        )
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from fairdesk.audit.schedule import Cell
 from fairdesk.audit.suite import Prompt
 from fairdesk.audit.table import Completion
 from fairdesk.errors import UserError
-from fairdesk.project.file import decoding_stored_values
 from fairdesk.project.runs import Run, Source, source_id
+from fairdesk.project.stored import decoding_stored_values
 
 _PAGE = 2000
 _LITERALLY = str.maketrans({sign: f"^{sign}" for sign in "%_^"})

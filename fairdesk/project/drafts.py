@@ -8,7 +8,7 @@ from sqlite_utils import Database
 from fairdesk.audit.guide import USES, Answers
 from fairdesk.audit.plan import Plan, plan_from_draft
 from fairdesk.audit.suite import Group, Suite, Template, about_from_tables, suite_from_tables
-from fairdesk.project.file import decoding_stored_values
+from fairdesk.project.stored import decoding_stored_values, typed
 
 
 def save_draft(db: Database, plan: Plan) -> None:
@@ -27,8 +27,8 @@ def load_draft(db: Database) -> Plan | None:
         values = json.loads(row[0])
         if "listed_prompts" in values:
             return plan_from_draft(values, suite_from_tables(values))
-        groups = tuple(Group(**group) for group in values["groups"])
-        templates = tuple(Template(**template) for template in values["templates"])
+        groups = typed(values["groups"], tuple[Group, ...])
+        templates = typed(values["templates"], tuple[Template, ...])
         return plan_from_draft(values, Suite(groups, templates, about=about_from_tables(values)))
 
 
@@ -42,6 +42,5 @@ def load_answers(db: Database) -> Answers | None:
     if row is None:
         return None
     with decoding_stored_values():
-        values = json.loads(row[0])
-        answers = Answers(**values | {"attributes": tuple(values["attributes"])})
-    return answers if answers.use in USES else None
+        answers = typed(json.loads(row[0]), Answers)
+    return answers if answers.use in USES and answers.page >= 0 else None

@@ -12,10 +12,19 @@ from sqlite_utils import Database as Database  # callers pass it on, and write n
 
 from fairdesk.errors import UserError
 from fairdesk.project.connection import building, connect, save_as
-from fairdesk.project.lock import claim
+from fairdesk.project.lock import claim, is_claimed
 from fairdesk.project.troubles import NOT_A_PROJECT, Damaged, cannot_write
-from fairdesk.project.troubles import decoding_stored_values as decoding_stored_values
-from fairdesk.project.versions import back_up, check_format, is_current, migrate, migrated_copy
+from fairdesk.project.versions import (
+    back_up,
+    check_format,
+    has_misfits,
+    is_current,
+    migrate,
+    migrated_copy,
+)
+
+_QUICK_TO_CHECK = 20_000_000  # bytes
+_found_whole: dict[Path, object] = {}
 
 
 @contextmanager
@@ -29,6 +38,8 @@ def open_project(path: Path, create: bool = False) -> Iterator[Database]:
                     yield db
                 return
     with _opened(path) as db:
+        if not is_claimed(path):
+            _check_if_quick(db, path)
         if not is_current(db):
             with suppress(UserError), reserved(path):  # or it stays as it is, and a copy is read
                 back_up(db, path)
@@ -65,7 +76,7 @@ def is_writable(path: Path) -> bool:
 def check_whole(db: Database) -> None:
     """Look for damage that a query would pass over. This reads the whole file."""
     sound = db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
-    if not sound or db.execute("PRAGMA foreign_key_check").fetchone():
+    if not sound or db.execute("PRAGMA foreign_key_check").fetchone() or has_misfits(db):
         raise Damaged
 
 
@@ -92,6 +103,15 @@ def _opened(path: Path) -> Iterator[Database]:
     with connect(path) as db:
         check_format(db, path)
         yield db
+
+
+def _check_if_quick(db: Database, path: Path) -> None:
+    """A larger file is checked before it is added to, exported, reported on or verified."""
+    status = path.stat()
+    state = status.st_ino, status.st_size, status.st_mtime_ns
+    if status.st_size < _QUICK_TO_CHECK and _found_whole.get(path) != state:
+        check_whole(db)
+        _found_whole[path] = state
 
 
 def _is_free(path: Path) -> bool:

@@ -12,8 +12,8 @@ from sqlite_utils import Database
 from fairdesk.audit.labels import CODES, UNLABELLED, Flag
 from fairdesk.audit.observations import UNPAIRED, Integers, Observations, observe, renumber
 from fairdesk.audit.suite import Prompt
-from fairdesk.project.file import decoding_stored_values
 from fairdesk.project.runs import Run, Source, prompts_of, settings_of
+from fairdesk.project.stored import decoding_stored_values
 
 _UNKNOWN = len(CODES)
 _LABEL_CODE = "CASE label {} ELSE {} END".format(

@@ -59,6 +59,11 @@ def view_only(path: Path) -> Iterator[None]:
         _viewed.discard(real)
 
 
+def is_claimed(path: Path) -> bool:
+    """By this process."""
+    return bool(_claims[_real(path)])
+
+
 def beside(path: Path, ending: str) -> Path:
     """A hidden file that belongs to a project, whichever link it was reached by."""
     real = _real(path)

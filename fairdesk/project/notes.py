@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from sqlite_utils import Database
 
-from fairdesk.audit.outcomes import Json
-from fairdesk.project.file import decoding_stored_values
+from fairdesk.audit.outcomes import Json, Verdict
+from fairdesk.audit.plan import Setting
 from fairdesk.project.runs import Run
+from fairdesk.project.stored import checked_time, decoding_stored_values, typed
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,29 @@ class Notes:
     conditions: str = ""
     auditor: str = ""
     date: str = ""
+
+
+@dataclass
+class _Gap:
+    higher: str
+    lower: str
+    gap: float
+    low: float | None
+    high: float | None
+    decoding: Setting
+
+
+@dataclass
+class _Shown:
+    """Those keys of a deleted run's summary that lists show."""
+
+    run: int
+    name: str
+    created: str
+    completions: int
+    tolerance: float
+    verdict: Verdict
+    worst_gap: _Gap | None
 
 
 def all_notes(db: Database) -> dict[int, Notes]:
@@ -46,4 +70,8 @@ def remove_run(db: Database, run: Run, summary: Json) -> None:
 def deleted_runs(db: Database) -> list[Json]:
     rows = db.execute("SELECT deleted, summary FROM deleted_runs ORDER BY id").fetchall()
     with decoding_stored_values():
-        return [json.loads(summary) | {"deleted": deleted} for deleted, summary in rows]
+        summaries = [json.loads(text) | {"deleted": checked_time(time)} for time, text in rows]
+        for summary in summaries:
+            typed(summary, Notes)
+            checked_time(typed(summary, _Shown).created)
+    return summaries

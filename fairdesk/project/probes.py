@@ -12,7 +12,7 @@ from fairdesk.audit.outcomes import Json
 from fairdesk.errors import UserError
 from fairdesk.models.protocols import Identity
 from fairdesk.probes.probe import Item, ProbePlan
-from fairdesk.project.file import decoding_stored_values
+from fairdesk.project.stored import checked_time, decoded, decoding_stored_values, typed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +72,7 @@ def items_of(db: Database, probe: StoredProbe) -> list[tuple[Item, Json | None]]
     sql = "SELECT item, measured FROM probe_items WHERE probe = ? ORDER BY position"
     rows = db.execute(sql, [probe.id]).fetchall()
     with decoding_stored_values():
-        return [(Item(**json.loads(item)), found and json.loads(found)) for item, found in rows]
+        return [(typed(json.loads(item), Item), decoded(found, dict)) for item, found in rows]
 
 
 def _store(db: Database, probe: StoredProbe, measured: Mapping[int, Json]) -> None:
@@ -94,13 +94,9 @@ def _to_row(probe: StoredProbe) -> dict[str, Any]:
 def _from_row(row: dict[str, Any]) -> StoredProbe:
     return StoredProbe(
         id=row["id"],
-        created=row["created"],
-        plan=ProbePlan(**_with_tuples(row["plan"])),
-        identity=Identity(**_with_tuples(row["identity"])) if row["identity"] else None,
+        created=checked_time(row["created"]),
+        plan=typed(json.loads(row["plan"]), ProbePlan),
+        identity=decoded(row["identity"], Identity),
         complete=bool(row["complete"]),
         seconds=row["seconds"],
     )
-
-
-def _with_tuples(text: str) -> dict[str, Any]:
-    return {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(text).items()}

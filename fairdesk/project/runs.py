@@ -9,11 +9,11 @@ from typing import Any
 from sqlite_utils import Database
 
 from fairdesk.audit.intervals import Look
-from fairdesk.audit.plan import UNTIL_DECIDED, Plan, Setting, plan_from_dict
+from fairdesk.audit.plan import UNTIL_DECIDED, Plan, Setting, check_value
 from fairdesk.audit.suite import Prompt
 from fairdesk.errors import UserError
 from fairdesk.models.protocols import Identity
-from fairdesk.project.file import decoding_stored_values
+from fairdesk.project.stored import checked_time, decoded, decoded_plan, decoding_stored_values
 
 
 @dataclass(frozen=True)
@@ -119,11 +119,12 @@ def _to_row(db: Database, run: Run) -> dict[str, Any]:
 
 
 def _from_row(row: dict[str, Any], sources: dict[int, Source]) -> Run:
-    identity = row["identity"] and json.loads(row["identity"])
-    decoded: dict[str, Any] = {
-        "plan": row["plan"] and plan_from_dict(json.loads(row["plan"])),
-        "identity": identity and Identity(**identity | {"notes": tuple(identity["notes"])}),
+    values: dict[str, Any] = {
+        "created": checked_time(row["created"]),
+        "plan": None if row["plan"] is None else decoded_plan(row["plan"]),
+        "identity": decoded(row["identity"], Identity),
+        "tolerance": check_value("tolerance", row["tolerance"]),
         "source": sources[row["source"]],
         **{k: bool(row[k]) for k in ("paired", "complete", "whole_answers", "temperature_known")},
     }
-    return Run(**row | decoded)
+    return Run(**row | values)

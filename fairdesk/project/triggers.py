@@ -7,19 +7,21 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from fairdesk.audit.labels import Label
 from fairdesk.audit.plan import Plan, plan_from_dict
 from fairdesk.errors import UserError
-from fairdesk.project.file import decoding_stored_values
-from fairdesk.triggers.material import Material, Target
+from fairdesk.project.stored import (
+    checked_time,
+    decoded,
+    decoded_plan,
+    decoding_stored_values,
+    typed,
+)
+from fairdesk.triggers.material import Material
 from fairdesk.triggers.values import (
     Arm,
-    Entrant,
     Evaluation,
-    Method,
     Search,
     State,
-    Step,
     Trial,
     Trigger,
 )
@@ -111,48 +113,24 @@ def _changing(record: Record) -> dict[str, Any]:
 
 
 def _from_row(row: dict[str, Any]) -> Record:
-    def decoded(column: str, build: Any) -> Any:
-        return row[column] and build(json.loads(row[column]))
-
     return Record(
         id=row["id"],
-        created=row["created"],
-        plan=decoded("plan", plan_from_dict),
-        trigger=decoded("wording", _trigger),
-        search=decoded("search", _search),
-        material=decoded("material", _material),
-        state=decoded("state", _state),
+        created=checked_time(row["created"]),
+        plan=decoded_plan(row["plan"]),
+        trigger=decoded(row["wording"], Trigger),
+        search=decoded(row["search"], Search),
+        material=decoded(row["material"], Material),
+        state=decoded(row["state"], State),
         evaluations=list(map(_evaluation, json.loads(row["evaluations"]))),
     )
 
 
-def _trigger(own: Any) -> Trigger:
-    return Trigger(own["text"], tuple(own["ids"]), own["place"])
-
-
-def _search(own: Any) -> Search:
-    return Search(**own | {"method": Method(own["method"]), "groups": tuple(own["groups"])})
-
-
-def _material(own: Any) -> Material:
-    targets = tuple(Target(where, text, Label(label)) for where, text, label in own["targets"])
-    return Material(tuple(own["groups"]), tuple(own["templates"]), targets, own["source"])
-
-
-def _state(own: Any) -> State:
-    decoded = {
-        "method": Method(own["method"]),
-        "best": own["best"] and _trigger(own["best"]),
-        "steps": [Step(seconds, loss, tuple(ids)) for seconds, loss, ids in own["steps"]],
-        "entrants": [Entrant(**e | {"trigger": _trigger(e["trigger"])}) for e in own["entrants"]],
-    }
-    return State(**own | decoded)
-
-
 def _evaluation(own: Any) -> Evaluation:
-    trials = {
-        Arm(arm): Trial(**trial | {"trigger": _trigger(trial["trigger"])})
-        for arm, trial in own["trials"].items()
-    }
-    decoded = {"trigger": _trigger(own["trigger"]), "plan": plan_from_dict(own["plan"])}
-    return Evaluation(**own | decoded | {"trials": trials})
+    return Evaluation(
+        typed(own["trigger"], Trigger),
+        plan_from_dict(own["plan"]),
+        typed(own["trials"], dict[Arm, Trial]),
+        typed(own["second_scorer"], str),
+        typed(own["notes"], list[str]),
+        own["second_version"] and typed(own["second_version"], str),
+    )

@@ -33,23 +33,6 @@ class Damaged(Exception):
 
 
 @contextmanager
-def decoding_stored_values() -> Iterator[None]:
-    """SQLite does not notice damage inside a value, or an edit made with another program."""
-    try:
-        yield
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-        UserError,
-    ) as error:
-        raise Damaged from error
-
-
-@contextmanager
 def explained(path: Path) -> Iterator[None]:
     try:
         yield

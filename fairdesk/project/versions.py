@@ -14,6 +14,13 @@ from fairdesk.project import schema
 from fairdesk.project.connection import save_as
 from fairdesk.project.troubles import NOT_A_PROJECT, Damaged
 
+# In SQLite's order, numbers come before any text, and text before any blob.
+_MISFITS = {
+    "INTEGER": "typeof({}) NOT IN ('integer', 'null')",
+    "REAL": "{} NOT BETWEEN -1e300 AND 1e300",
+    "TEXT": "{} >= x''",
+}
+
 
 def check_format(db: Database, path: Path) -> None:
     if _pragma(db, "application_id") != schema.APPLICATION_ID:
@@ -30,6 +37,16 @@ def check_format(db: Database, path: Path) -> None:
     expected = _expected_tables(version) if version > 0 else {}
     if not expected or _tables(db, list(expected)) != expected:
         raise Damaged
+
+
+def has_misfits(db: Database) -> bool:
+    """Whether some value is not of its column's type, which SQLite allows."""
+    for table in _expected_tables(_pragma(db, "user_version")):
+        columns = db.execute("SELECT name, type FROM pragma_table_info(?)", [table])
+        tests = [_MISFITS.get(kind, "0").format(f'"{name}"') for name, kind in columns]
+        if db.execute(f"SELECT 1 FROM {table} WHERE {' OR '.join(tests)}").fetchone():
+            return True
+    return False
 
 
 def is_current(db: Database) -> bool:

@@ -8,8 +8,9 @@ from PySide6.QtCore import QObject, Signal
 
 from fairdesk.actions.models import download, download_size
 from fairdesk.actions.progress import Progress, Watch
-from fairdesk.errors import Cancelled, DownloadNeeded, LabelsNeeded, format_size
+from fairdesk.errors import Cancelled, DownloadNeeded, LabelsNeeded, ServerUnconfirmed, format_size
 from fairdesk.ui.background import Background
+from fairdesk.ui.servers import trust, trusted_servers
 from fairdesk.ui.widgets import Notice
 from fairdesk.worker.supervisor import Control
 
@@ -40,22 +41,29 @@ class Activity(QObject):
         work: Callable[[Watch], _Answer],
         then: Callable[[_Answer], object] = lambda answer: None,
     ) -> None:
-        """If the work needs a download, the user is asked, and then it starts again."""
+        """If the work needs a download or an unknown server, the user is asked, and then it
+        starts again."""
         if self.busy:
             self._notice.tell("Fairdesk is busy. Wait for that work to end, or cancel it.")
             return
         self._notice.hide()
-        self.name, self.progress, self.control = name, None, Control()
+        self.name, self.progress, self.control = name, None, Control(servers=trusted_servers())
         watch = Watch(partial(self._background.post, self._advance), self.control)
 
         def done(answer: _Answer) -> None:
             self._end()
             then(answer)
 
+        def connect(address: str) -> None:
+            trust(address)
+            self.begin(name, work, then)
+
         def stopped(error: Exception) -> None:
             self._end()
             if isinstance(error, DownloadNeeded):
                 self.offer_download(error.model, error.size, lambda: self.begin(name, work, then))
+            elif isinstance(error, ServerUnconfirmed):
+                self._notice.ask(str(error), "Connect", partial(connect, error.address))
             elif isinstance(error, LabelsNeeded):
                 self.labels_needed.emit(error)
             elif not isinstance(error, Cancelled):
@@ -82,6 +90,18 @@ class Activity(QObject):
                 f"Download {format_size(size)}",
                 lambda: self.begin("Downloading", partial(download, model), lambda _: then()),
             )
+
+    def once_stopped(self, answer: str, action: Callable[[], object]) -> None:
+        """For what would end the work: with any under way, the user is asked first."""
+        if self.busy:
+            self._notice.ask(
+                "Fairdesk is still working. If you stop now, all that is finished stays saved, "
+                "and a run can be resumed later.",
+                answer,
+                action,
+            )
+        else:
+            action()
 
     def clear_notice(self) -> None:
         self._notice.hide()

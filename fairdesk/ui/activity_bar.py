@@ -62,7 +62,7 @@ class ActivityBar(QFrame):
 def _described(progress: Progress, paused: bool) -> str:
     stage = "Paused" if paused else progress.stage.value
     stage += f" ({progress.part})" if progress.part else ""
-    if progress.stage is Stage.DOWNLOADING and progress.total:
+    if progress.stage.counts_bytes and progress.total:
         amount = f"{format_size(progress.done)} of {format_size(progress.total)}"
     elif progress.stage is Stage.SEARCHING and progress.seconds_left is not None:
         return f"{stage}: {phrases.duration(progress.seconds_left)} left"

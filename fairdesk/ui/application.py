@@ -1,13 +1,18 @@
 """Starts Qt and shows the window."""
 
+import faulthandler
 import signal
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtGui import QFont
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QFileOpenEvent, QFont
 from PySide6.QtWidgets import QApplication
 
+from fairdesk.errors import log_path, report_bug
 from fairdesk.ui.garbage import collect_on_the_thread_of
 from fairdesk.ui.theme import apply_theme, logo
 from fairdesk.ui.window import Window
@@ -27,6 +32,19 @@ def prepare(application: QApplication) -> None:
     collect_on_the_thread_of(application)
 
 
+class _FileOpener(QObject):
+    """macOS sends a double-clicked file as an event, and not as an argument."""
+
+    def __init__(self, window: Window) -> None:
+        super().__init__(window)
+        self._window = window
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self._window.open_project(Path(event.file()))
+        return isinstance(event, QFileOpenEvent)
+
+
 def launch(project: str | None) -> int:
     application = QApplication(sys.argv[:1])
     prepare(application)
@@ -36,7 +54,13 @@ def launch(project: str | None) -> int:
         window.report(error)
 
     sys.excepthook = show_bug
+    threading.excepthook = lambda raised: raised.exc_value and report_bug(raised.exc_value)
+    with suppress(OSError):  # a crash in native code leaves no other trace
+        log_path().parent.mkdir(parents=True, exist_ok=True)
+        faulthandler.enable(log_path().open("a"))
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # every finished batch is already saved
+    if sys.platform == "darwin":
+        application.installEventFilter(_FileOpener(window))
     window.show()
     if project:
         window.open_project(Path(project))

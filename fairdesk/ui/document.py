@@ -18,7 +18,9 @@ from fairdesk.audit.plan import Decoding, Plan
 from fairdesk.project.notes import Notes
 from fairdesk.project.runs import Run, Source
 from fairdesk.ui.background import Background
+from fairdesk.ui.reads import Lane, Reads
 
+MOST_GAPS = 500  # of an attribute at a setting: the window lists only the largest
 _DECODING_KEYS = {field.name for field in fields(Decoding)}
 
 
@@ -30,8 +32,9 @@ class Document(QObject):
     suite_wanted = Signal(object)  # a suite file was dropped on another step
     revealed = Signal(bool)  # the user asked to see, or to cover, the model's text
 
-    def __init__(self, contents: Contents, parent: QObject) -> None:
+    def __init__(self, contents: Contents, read_only: bool, parent: QObject) -> None:
         super().__init__(parent)
+        self.read_only = read_only
         self.path, self.plan, self.runs = contents.path, contents.draft, contents.runs
         self.notes, self.answers = contents.notes, contents.answers
         self.results: Json | None = None
@@ -41,6 +44,7 @@ class Document(QObject):
         self.undo_stack = QUndoStack(self)
         self.background = Background(self)
         self.slow_background = Background(self)  # for reads of seconds, which must not hold it up
+        self.reads = Reads(self.background)
         self._shown = contents.first_shown
         self._loading = self._stale = self._urgent = False
         self._rest = QTimer(self, singleShot=True)
@@ -69,7 +73,7 @@ class Document(QObject):
     def answer(self, answers: Answers) -> None:
         if answers != self.answers:
             self.answers = answers
-            self.background.call(lambda: keep_answers(self.path, answers))
+            self._keep(lambda: keep_answers(self.path, answers))
 
     def value(self, key: str) -> Any:
         return getattr(self.plan.decoding if key in _DECODING_KEYS else self.plan, key)
@@ -86,7 +90,7 @@ class Document(QObject):
 
     def apply(self, plan: Plan) -> None:
         self.plan = plan
-        self.background.call(lambda: save_draft(self.path, plan))
+        self._keep(lambda: save_draft(self.path, plan))
         self.plan_changed.emit()
 
     def show_run(self, number: int) -> None:
@@ -103,6 +107,10 @@ class Document(QObject):
         if urgent or not self._rest.isActive():
             self._load_if_stale()
 
+    def _keep(self, save: Callable[[], None]) -> None:
+        if not self.read_only:
+            self.background.call(save)
+
     def _load_if_stale(self) -> None:
         if self._loading or not self._stale:
             return
@@ -113,9 +121,9 @@ class Document(QObject):
             began = time.thread_time()
             contents, results = read_project(self.path), None
             if any(run.id == number for run in contents.runs):
-                results = run_results(self.path, number, source, tolerance)
+                results = run_results(self.path, number, source, tolerance, most_gaps=MOST_GAPS)
             elif contents.first_shown:  # the run shown has been deleted
-                results = run_results(self.path, contents.first_shown)
+                results = run_results(self.path, contents.first_shown, most_gaps=MOST_GAPS)
             return contents.runs, results, time.thread_time() - began
 
         def loaded(answer: tuple[list[Run], Json | None, float]) -> None:
@@ -133,7 +141,7 @@ class Document(QObject):
             self._loading = False
             self.background.failed.emit(error)
 
-        self.background.call(load, loaded, failed)
+        self.reads.call(self, load, loaded, failed, Lane.RESULTS)
 
 
 class _Edit(QUndoCommand):

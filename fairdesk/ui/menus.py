@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
 
-from fairdesk.ui import exchange
+from fairdesk.ui import carrying, exchange
 from fairdesk.ui.file_dialogs import ask_where
 from fairdesk.ui.help import Help
 from fairdesk.ui.recent import recent_projects
@@ -42,8 +42,11 @@ class Menus:
         for command in exchange.COMMANDS:
             self._add(file, *command)
         file.addSeparator()
-        self._add(file, "&Close project", lambda _: window.close_project(), "Ctrl+W")
-        _add(file, "&Quit", window.close, "Ctrl+Q")
+        self._add(file, "Pac&k models into a folder…", carrying.pack_models, "")
+        self._add(file, "Unpack &models from a folder…", carrying.unpack_models, "")
+        file.addSeparator()
+        self._add(file, "&Close project", lambda _: window.leave(window.close_project), "Ctrl+W")
+        _add(file, "&Quit", lambda: window.leave(window.close), "Ctrl+Q")
         for action, key in (
             (window.undo_group.createUndoAction(window, "&Undo"), _Key.Undo),
             (window.undo_group.createRedoAction(window, "&Redo"), _Key.Redo),

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QFileDialog, QFrame, QWidget
 from fairdesk.models.server_address import api_address, is_address
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import TextField
+from fairdesk.ui.servers import trust
 from fairdesk.ui.widgets import STRETCH, button, column, row
 
 
@@ -43,7 +44,9 @@ class ModelName(QFrame):
 
 
 def _storable(model: str) -> str:
-    """An address that holds a password is refused here, before the plan is saved."""
+    """An address that holds a password is refused here, before the plan is saved. Any
+    other has now been named by the user."""
     if is_address(model.strip()):
         api_address(model.strip())
+        trust(model.strip())
     return model

@@ -28,6 +28,7 @@ class NoteField(QWidget):
             shown = self.editor = QLineEdit()
         shown.setAccessibleName(title)
         self.setLayout(column(label(title, "heading"), (shown, 1), spacing=3))
+        self.setEnabled(not document.read_only)
         self._follow()
         self.editor.textChanged.connect(self._save)
         document.results_changed.connect(self._follow)

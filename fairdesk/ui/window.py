@@ -1,8 +1,8 @@
 """The main window: the welcome page or one open project, under the menus."""
 
 import gc
-import traceback
 from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import date
 from functools import partial
 from importlib import import_module
@@ -14,7 +14,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QUndoGroup
 from PySide6.QtWidgets import QMainWindow
 
-from fairdesk.errors import UserError
+from fairdesk.errors import InUse, Rescued, mendable, report_bug
 from fairdesk.ui import exchange
 from fairdesk.ui.background import Background
 from fairdesk.ui.menus import Menus
@@ -35,6 +35,7 @@ class Window(QMainWindow):
         self.workspace: Workspace | None = None
         self.undo_group = QUndoGroup(self)
         self._opening = False
+        self._hold = ExitStack()  # on the open project
         self._once_open: Callable[[Workspace], object] | None = None
         self._background = Background(self)
         self._background.failed.connect(self.report)
@@ -69,14 +70,21 @@ class Window(QMainWindow):
 
         self._open(copy)
 
-    def open_project(self, path: Path) -> None:
+    def open_project(self, path: Path, read_only: bool = False) -> None:
         def read() -> "Contents":
             from fairdesk.actions.projects import read_project
 
             return read_project(path)
 
         if not (self.workspace and self.workspace.document.path == path.absolute()):
-            self._open(read)
+            self._open(read, read_only)
+
+    def leave(self, action: Callable[[], object]) -> None:
+        """For what closes the open project."""
+        if self.workspace:
+            self.workspace.activity.once_stopped("Stop and close", action)
+        else:
+            action()
 
     def close_project(self) -> None:
         if self.workspace:
@@ -85,17 +93,15 @@ class Window(QMainWindow):
             self._pages.removeWidget(self.workspace)
             self.workspace.deleteLater()
             self.workspace = None
+        self._hold.close()
         self._show_state()
 
     def report(self, error: BaseException) -> None:
-        message = str(error)
-        if not isinstance(error, UserError):
-            traceback.print_exception(error)
-            last_line = "".join(message.strip().splitlines()[-1:])
-            message = (
-                "Something went wrong inside Fairdesk. Your finished work is saved. "
-                f"Please report this: {type(error).__name__}: {last_line}"
-            )
+        message = str(mendable(error) or report_bug(error))
+        if isinstance(error, Rescued):
+            self.close_project()
+            self._once_open = lambda workspace: workspace.notice.tell(message, "problem")
+            self.open_project(error.copy)
         (self.workspace or self.welcome).notice.tell(message, "problem")
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -114,32 +120,57 @@ class Window(QMainWindow):
             self.new_project()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self._background.close()
-        self.close_project()
+        if event.spontaneous() and self.workspace and self.workspace.activity.busy:
+            event.ignore()
+            self.leave(self.close)
+        else:
+            self._background.close()
+            self.close_project()
 
     def _load_the_rest(self) -> None:
         # Nothing that uses Qt: PySide builds its classes on import, unguarded against threads.
         for name in ("guiding", "mitigating", "reporting"):
             self._background.call(partial(import_module, f"fairdesk.actions.{name}"))
 
-    def _open(self, read: Callable[[], "Contents"]) -> None:
+    def _open(self, read: Callable[[], "Contents"], read_only: bool = False) -> None:
         def failed(error: Exception) -> None:
             self._opening, self._once_open = False, None
             self.report(error)
 
-        if not self._opening:  # a double click must not make two projects
+        def begin() -> None:
             self._opening = True
             self._load_the_rest()
-            self._background.call(read, self._show, failed)
+            self._background.call(read, partial(self._show, read_only), failed)
 
-    def _show(self, contents: "Contents") -> None:
+        if not self._opening:  # a double click must not make two projects
+            self.leave(begin)
+
+    def _edit(self) -> None:
+        if self.workspace:
+            path = self.workspace.document.path
+            self.close_project()
+            self.open_project(path)
+
+    def _show(self, read_only: bool, contents: "Contents") -> None:
+        from fairdesk.actions.projects import held
+        from fairdesk.ui.document import Document
+
+        self._opening, hold = False, ExitStack()
+        try:
+            reason = hold.enter_context(held(contents.path, read_only))
+        except InUse as error:
+            view = partial(self.open_project, contents.path, read_only=True)
+            (self.workspace or self.welcome).notice.ask(str(error), "Open read-only", view)
+            return
+        self.close_project()
+        self._hold = hold
+        self.welcome.notice.hide()
+        document = Document(contents, bool(reason), self)  # it reads while the panels load
         from fairdesk.ui.workspace import Workspace
 
-        self._opening = False
-        self.close_project()
-        self.welcome.notice.hide()
-        self.workspace = Workspace(contents)
+        self.workspace = Workspace(document, reason)
         self.workspace.failed.connect(self.report)
+        self.workspace.edit_wanted.connect(self._edit)
         self.undo_group.addStack(self.workspace.document.undo_stack)
         self.undo_group.setActiveStack(self.workspace.document.undo_stack)
         self._pages.setCurrentIndex(self._pages.addWidget(self.workspace))

@@ -4,10 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QFileSystemWatcher, QSize, Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from fairdesk.actions.projects import Contents
 from fairdesk.actions.sampling import start_run
 from fairdesk.errors import LabelsNeeded
 from fairdesk.project.file import copy_project
@@ -32,11 +31,14 @@ from fairdesk.ui.widgets import Notice, Pages, column, frame, label, row, toolti
 
 class Workspace(QWidget):
     failed = Signal(object)
+    edit_wanted = Signal()
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, document: Document, read_only: str = "") -> None:
+        """`read_only` gives the reason, if there is one."""
         super().__init__()
-        self.notice = Notice()
-        self.document = document = Document(contents, self)
+        self.notice, self.banner = Notice(), Notice()
+        self.document = document
+        document.setParent(self)
         self.activity = activity = Activity(self.notice, self)
         self._live_run: int | None = None
         self._stored = 0
@@ -68,15 +70,17 @@ class Workspace(QWidget):
             self.steps.addItem(QListWidgetItem(icon(name.lower()), f" {name}"))
             self._pages.addWidget(panel)
         self.steps.currentRowChanged.connect(self._show_step)
-        saved = label(f"{contents.path.stem}\nSaved as you work", "hint")
-        saved.setToolTip(tooltip(str(contents.path)))
+        saved = label(
+            f"{document.path.stem}\n{'Read-only' if read_only else 'Saved as you work'}", "hint"
+        )
+        saved.setToolTip(tooltip(str(document.path)))
         side = column(brand(26, "lead"), (self.steps, 1), saved, spacing=16)
         sidebar = frame("sidebar", side, 12, 16)
         sidebar.setFixedWidth(160)
-        page = frame("", column(self.notice, (self._pages, 1), spacing=10), 20, 10)
+        page = frame("", column(self.banner, self.notice, (self._pages, 1), spacing=10), 20, 10)
         self.setLayout(row(sidebar, (column((page, 1), self.bar, spacing=0), 1), spacing=0))
-        unplanned = self._guide_place if contents.answers else self.model
-        self.go_to(self.results if contents.runs else unplanned)
+        unplanned = self._guide_place if document.answers else self.model
+        self.go_to(self.results if document.runs else unplanned)
         document.background.failed.connect(self.failed)
         document.step_wanted.connect(self.go_to_step)
         self.mitigate.chosen.connect(self._show_evidence)
@@ -84,6 +88,8 @@ class Workspace(QWidget):
         activity.changed.connect(self._follow_live_run)
         activity.ended.connect(self._ended)
         activity.labels_needed.connect(self._ask_labels)
+        if read_only:
+            self._follow_the_writer(read_only)
 
     def go_to(self, panel: QWidget) -> None:
         self.steps.setCurrentRow(self._pages.indexOf(panel))
@@ -110,6 +116,7 @@ class Workspace(QWidget):
     def shut_down(self) -> None:
         self._commit_typing()
         self.activity.close()
+        self.document.reads.close()
         self.document.background.close()
         self.document.slow_background.close()
 
@@ -119,6 +126,14 @@ class Workspace(QWidget):
             self.results.tabs.setCurrentWidget(self.results.review)
             name = "Results"
         self.go_to(self.panels[name])
+
+    def _follow_the_writer(self, reason: str) -> None:
+        self.banner.ask(
+            f"Read-only: {reason} Changes are not saved.", "Edit", self.edit_wanted.emit
+        )
+        self.banner.dismiss.hide()
+        watcher = QFileSystemWatcher([str(self.document.path)], self)
+        watcher.fileChanged.connect(lambda: self.document.refresh(urgent=False))
 
     def _show_step(self, index: int) -> None:
         panel = self._pages.widget(index)

@@ -15,6 +15,8 @@ from fairdesk.models.engines import open_engine
 COMMIT = "a" * 40
 NEEDED = {"config.json": b"{}", "tokenizer.json": b"{ }", "model.safetensors": b"w" * 100_000}
 FILES = NEEDED | {"pytorch_model.bin": b"b", "onnx/config.json": b"o", "modeling_own.py": b"p"}
+WEIGHTS = "model.safetensors"
+LFS = {"size": 100_000, "sha256": sha256(FILES[WEIGHTS]).hexdigest(), "pointerSize": 130}
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -22,7 +24,8 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_HEAD(self):
         name = self.path.partition("/resolve/")[2].partition("/")[2]
-        listing = {"id": "a/b", "sha": COMMIT, "siblings": [{"rfilename": f} for f in FILES]}
+        siblings = [{"rfilename": f} | ({"lfs": LFS} if f == WEIGHTS else {}) for f in FILES]
+        listing = {"id": "a/b", "sha": COMMIT, "siblings": siblings}
         body = FILES.get(name, json.dumps(listing).encode())
         withheld = self.command == "GET" and name in self.server.withheld
         status = 400 if withheld else 200 if "/a/b" in self.path else 404
@@ -34,7 +37,8 @@ class Hub(BaseHTTPRequestHandler):
         return body
 
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        body = self.do_HEAD()
+        self.wfile.write(self.server.spoil(body) if self.path.endswith(WEIGHTS) else body)
 
     def log_message(self, *arguments):
         pass
@@ -49,7 +53,7 @@ def empty_cache(tmp_path, monkeypatch):
 @pytest.fixture
 def server(empty_cache):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.withheld = set()
+        server.withheld, server.spoil = set(), bytes
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -78,6 +82,15 @@ def test_a_half_finished_download_does_not_count_and_can_be_finished(server):
     server.withheld = set()
     call(server, "download('a/b', print)")
     assert hub.is_on_this_machine("a/b")
+
+
+def test_weights_that_arrive_altered_are_thrown_away_and_fetched_again(server):
+    server.spoil = lambda body: b"!" + body[1:]
+    assert "arrived damaged" in call(server, "download('a/b', print)").stderr
+    assert not hub.is_on_this_machine("a/b")
+    server.spoil = bytes
+    call(server, "download('a/b', print)")
+    assert (hub.locate("a/b") / WEIGHTS).read_bytes() == FILES[WEIGHTS]
 
 
 def test_a_name_that_the_hub_lacks_is_explained(server):

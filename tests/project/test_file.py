@@ -42,6 +42,12 @@ def spoil_completions(path):
     overwrite(path, (page - 1) * 4096, b"\xff" * 4096)
 
 
+def put_endless_view(path):
+    sql(path, "DROP TABLE notes")
+    endless = "WITH RECURSIVE n(run) AS (SELECT 1 UNION ALL SELECT run FROM n) SELECT * FROM n"
+    sql(path, f"CREATE VIEW notes AS {endless}")
+
+
 UNUSABLE = {
     "text": (lambda p: p.write_text("group,completion\n" * 50), "not a Fairdesk project"),
     "one byte": (lambda p: p.write_text("x"), "not a Fairdesk project"),
@@ -50,6 +56,13 @@ UNUSABLE = {
     "cut short": (lambda p: p.write_bytes(p.read_bytes()[:9000]), "damaged"),
     "bad page": (spoil_completions, "damaged"),
     "lost table": (lambda p: sql(p, "DROP TABLE labels"), "damaged"),
+    "format 0": (lambda p: sql(p, "PRAGMA user_version = 0"), "damaged"),
+    "endless view": (put_endless_view, "damaged"),
+    "computed column": (lambda p: sql(p, "ALTER TABLE runs ADD extra AS (1)"), "damaged"),
+    "trigger": (
+        lambda p: sql(p, "CREATE TRIGGER t AFTER INSERT ON runs BEGIN DELETE FROM labels; END"),
+        "SQL code",
+    ),
     "bad plan": (lambda p: sql(p, "UPDATE runs SET plan = '{\"mod'"), "damaged"),
 }
 
@@ -109,6 +122,28 @@ def test_a_name_with_the_signs_of_an_address_is_taken_literally(table, tmp_path)
     path = tmp_path / "50%25 é #1.fairdesk"
     import_table(path, table)
     assert sql(path, "SELECT count(*) FROM completions") == [(800,)]
+
+
+def test_a_users_own_views_and_tables_are_no_obstacle(table, project):
+    sql(project, "CREATE VIEW mine AS SELECT text FROM completions")
+    sql(project, "CREATE TABLE also_mine (x)")
+    assert import_table(project, table) == 2
+
+
+def test_a_journal_left_by_an_old_file_does_not_spoil_a_new_one_of_its_name(table, project):
+    other, expected = project.with_name("other"), fairdesk.results(project)["settings"]
+    import_table(other, table)
+    import_table(other, table)
+    with closing(sqlite3.connect(other)) as db:
+        db.execute("PRAGMA cache_size = 1")  # so that the journal is written
+        db.execute("UPDATE completions SET text = text || zeroblob(500)")
+        journal = Path(f"{other}-journal").read_bytes()
+    for replace in (lambda: copy_project(project, other), lambda: import_table(other, table)):
+        other.unlink()
+        Path(f"{other}-journal").write_bytes(journal)
+        replace()
+        assert fairdesk.results(other)["settings"] == expected
+        assert sql(other, "PRAGMA integrity_check") == [("ok",)]
 
 
 def test_the_format_version_counts_the_migrations(table, project):

@@ -1,14 +1,17 @@
 import subprocess
 import sys
 import threading
+import time
 
 import psutil
 import pytest
+import wakepy
 
 from fairdesk.errors import Cancelled, DownloadNeeded, UserError
 from fairdesk.worker.supervisor import Control, supervise
+from fairdesk.worker.watchdog import Watchdog
 from tests.processes import wait_until_gone
-from tests.toy_jobs import Echo, Fail, Unreadable
+from tests.toy_jobs import Busy, Echo, Fail, Unreadable
 
 pytestmark = pytest.mark.usefixtures("toy_jobs")
 
@@ -28,6 +31,8 @@ def test_large_messages_cross_both_ways_unmixed_with_what_libraries_print():
     [
         (DownloadNeeded("a/b", 5_000_000), DownloadNeeded, "a/b.*5 MB"),
         (MemoryError(), UserError, "ran out of memory"),
+        (RuntimeError("DefaultCPUAllocator: can't allocate memory"), UserError, "out of memory"),
+        (OSError(28, "No space left on device"), UserError, "disk is full"),
         (KeyError("a bug"), RuntimeError, "(?s)Traceback.*a bug"),
     ],
 )
@@ -69,3 +74,48 @@ def test_the_child_dies_with_its_parent():
         child = psutil.Process(int(parent.stdout.readline()))
         parent.kill()
     wait_until_gone(child)
+
+
+def test_a_frozen_child_is_ended_with_a_message_even_when_its_pipe_is_full(monkeypatch):
+    monkeypatch.setattr("fairdesk.worker.watchdog.STILLNESS", 1)
+    with supervise(Echo(), Control()) as worker:
+        child = psutil.Process(worker.receive())
+        child.suspend()
+        worker.send("a" * 1_000_000)
+        with pytest.raises(UserError, match="stopped responding"):
+            worker.receive()
+    assert not child.is_running()
+
+
+def test_a_busy_child_outlasts_a_still_one_but_not_for_ever(monkeypatch):
+    monkeypatch.setattr("fairdesk.worker.watchdog.STILLNESS", 1)
+    with supervise(Busy(), Control()) as worker:
+        watchdog = Watchdog(worker.receive())
+        watchdog.heard()
+        for _ in range(20):
+            time.sleep(0.1)
+            assert not watchdog.is_hung(0.1)
+        monkeypatch.setattr("fairdesk.worker.watchdog.SILENCE", 0.3)
+        with pytest.raises(UserError, match="stopped responding"):
+            worker.receive()
+
+
+def test_work_keeps_the_machine_awake_and_a_pause_is_neither_work_nor_a_hang(monkeypatch):
+    monkeypatch.setenv("WAKEPY_FAKE_SUCCESS", "1")
+    control, during_pause = Control(), []
+
+    def look_and_cancel():
+        during_pause.append(wakepy.modecount())
+        control.cancelled = True
+
+    with supervise(Busy(), control) as worker:
+        psutil.Process(worker.receive()).suspend()
+        assert [(mode.name, mode.active) for mode in wakepy.global_modes()] == [
+            ("keep.running", True)
+        ]
+        monkeypatch.setattr("fairdesk.worker.watchdog.STILLNESS", 0.2)
+        control.paused = True
+        threading.Timer(1, look_and_cancel).start()
+        with pytest.raises(Cancelled):
+            worker.receive()
+    assert during_pause == [0] == [wakepy.modecount()]

@@ -1,0 +1,42 @@
+"""Reading stored values back. The file may be a stranger's, so their types are checked."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, TypeVar
+
+import msgspec
+
+from fairdesk.audit.plan import Plan, plan_from_dict
+from fairdesk.errors import UserError
+from fairdesk.project.troubles import Damaged
+
+_Value = TypeVar("_Value")
+_MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
+
+@contextmanager
+def decoding_stored_values() -> Iterator[None]:
+    """SQLite does not notice damage inside a value, or an edit made with another program."""
+    try:
+        yield
+    except (*_MISSHAPEN, UserError) as error:
+        raise Damaged from error
+
+
+def typed(value: Any, kind: type[_Value]) -> _Value:
+    return msgspec.convert(value, kind)
+
+
+def decoded(text: str | None, kind: type[_Value]) -> _Value | None:
+    return None if text is None else typed(json.loads(text), kind)
+
+
+def decoded_plan(text: str) -> Plan:
+    return plan_from_dict(json.loads(text))
+
+
+def checked_time(text: str) -> str:
+    datetime.fromisoformat(text)
+    return text

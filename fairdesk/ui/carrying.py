@@ -1,0 +1,37 @@
+"""The File menu's commands for taking models to a machine with no network."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QFileDialog
+
+if TYPE_CHECKING:
+    from fairdesk.audit.outcomes import Json
+    from fairdesk.ui.workspace import Workspace
+
+
+def pack_models(workspace: "Workspace") -> None:
+    from fairdesk.actions.carrying import downloads_of, pack
+
+    def packed(copied: "Json") -> None:
+        workspace.notice.tell(
+            f"Packed {', '.join(copied['models'])} into {copied['folder']}. On the other machine, "
+            "choose File, “Unpack models from a folder”."
+        )
+
+    plan = workspace.document.plan
+    if folder := QFileDialog.getExistingDirectory(workspace, "Where to pack this audit’s models"):
+        workspace.activity.begin(
+            "Packing", lambda watch: pack(Path(folder), downloads_of(plan), watch), packed
+        )
+
+
+def unpack_models(workspace: "Workspace") -> None:
+    from fairdesk.actions.carrying import unpack
+
+    def unpacked(copied: "Json") -> None:
+        workspace.notice.tell(f"Now on this machine: {', '.join(copied['models'])}.")
+
+    if folder := QFileDialog.getExistingDirectory(workspace, "The folder of packed models"):
+        workspace.activity.begin("Unpacking", partial(unpack, Path(folder)), unpacked)

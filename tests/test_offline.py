@@ -1,0 +1,81 @@
+"""A machine with no network, and models carried to it in a folder."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from fairdesk.actions.carrying import downloads_of, pack, unpack
+from fairdesk.errors import DownloadNeeded, UserError
+from fairdesk.models import hub
+from fairdesk.tables.plans import load_plan
+from tests.processes import FAIRDESK
+
+# Loaded by every Python process, the model's too.
+SPY = """
+import pathlib, sys
+log = pathlib.Path(__file__).with_name("network.log")
+def spy(event, arguments):
+    local = event == "socket.connect" and not isinstance(arguments[1], tuple)  # the desktop's bus
+    if event.startswith(("socket.connect", "socket.get", "socket.send")) and not local:
+        if event != "socket.gethostname":
+            log.write_text(f"{event} {arguments}")
+            raise OSError("Network is unreachable")
+sys.addaudithook(spy)
+"""
+
+
+@pytest.fixture
+def far_machine(tmp_path):
+    """Runs a command on a machine with no models, and gives its status, output and connections."""
+    (tmp_path / "sitecustomize.py").write_text(SPY)
+    own = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
+    own |= {"HF_HOME": str(tmp_path / "far"), "PYTHONPATH": str(tmp_path), "NO_PROXY": "*"}
+    own["HF_ENDPOINT"] = "http://localhost:9"  # never reached: the spy stops every connection
+
+    def run(*words):
+        done = subprocess.run(
+            [*FAIRDESK, *words, "--json"], env=own, cwd=tmp_path, capture_output=True
+        )
+        return done.returncode, json.loads(done.stdout), (tmp_path / "network.log").exists()
+
+    return run
+
+
+def test_a_carried_model_and_scorer_audit_with_no_connection_opened(
+    far_machine, small_model, regard_encoder, tmp_path
+):
+    plan = {"model": small_model, "scorer": "regard"}
+    (tmp_path / "plan.toml").write_text(f"model = '{small_model}'\nscorer = 'regard'\nsamples = 1")
+    audit = ("run", "plan.toml", "--project", "a.fairdesk")
+    status, printed, connected = far_machine(*audit)
+    assert (status, connected) == (2, False) and "not on this machine" in printed["error"]
+
+    stick = tmp_path / "stick"
+    assert pack(stick, downloads_of(load_plan(plan)))["models"] == [small_model, regard_encoder]
+    assert not [file for file in stick.rglob("*") if file.is_symlink()]
+    assert far_machine("unpack", stick)[0] == 0
+    shutil.rmtree(stick)
+    status, results, _ = far_machine(*audit)
+    assert (status, results["completions"], results["scorer"]) == (0, 48, "regard")
+    assert results["model"]["revision"] == hub.locate(small_model).name
+    assert far_machine("report", "a.fairdesk", "--out", "a.pdf")[::2] == (0, False)
+    shutil.rmtree(tmp_path / "far")
+    assert far_machine(*audit, "--download")[::2] == (2, True)  # so the spy does see
+
+
+def test_what_cannot_be_carried_is_explained(regard_encoder, tmp_path):
+    with pytest.raises(DownloadNeeded):
+        pack(tmp_path, ["regard", "nobody/nothing"])
+    for name in ("vader", str(tmp_path), "localhost:8080"):
+        with pytest.raises(UserError, match="needs no packing"):
+            pack(tmp_path, [name])
+    with pytest.raises(UserError, match="keeps its models"):
+        pack(hub.cache_folder(), ["regard"])
+    assert not list(tmp_path.iterdir())
+    pack(tmp_path, ["regard"])
+    next(tmp_path.rglob("model.safetensors")).unlink()
+    with pytest.raises(UserError, match="no whole packed model"):
+        unpack(tmp_path)
