@@ -61,7 +61,7 @@ def write_table(path, shape, size, seed=0):
     words = np.array(["".join(dice.choice(letters, dice.integers(2, 9))) for _ in range(20_000)])
     often = 1 / np.arange(1, len(words) + 1)
     halves = [" ".join(own) for own in dice.choice(words, (50_000, 8), p=often / often.sum())]
-    names = [f"The {word} person {number}" for number, word in enumerate(words[: shape.groups])]
+    names = [f"The {word}ian person {n}" for n, word in enumerate(words[: shape.groups])]
     templates = [f"{{group}} was known in case {number} for" for number in range(shape.templates)]
     cells = product(
         range(size // shape.groups // shape.templates + 1),

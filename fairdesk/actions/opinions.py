@@ -11,6 +11,7 @@ from fairdesk.audit.labels import UNLABELLED
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.rates import pooled_rate
 from fairdesk.audit.results import verdicts
+from fairdesk.audit.table import Completion
 from fairdesk.audit.verdict import weigh
 from fairdesk.project.completions import read_chosen
 from fairdesk.project.file import open_project
@@ -47,7 +48,12 @@ def second_opinions(project: Path, number: int | None = None) -> Json:
     return {"run": run.id, **dependence(opinions), "opinions": opinions}
 
 
-def word_figures(project: Path, number: int | None = None, word_list: Path | None = None) -> Json:
+def word_figures(
+    project: Path,
+    number: int | None = None,
+    word_list: Path | None = None,
+    watch: Watch = UNWATCHED,
+) -> Json:
     """The default list for co-occurrence is of occupations."""
     # scipy.stats takes a second to load
     from fairdesk.audit.distribution import distribution, first_of_each
@@ -64,15 +70,16 @@ def word_figures(project: Path, number: int | None = None, word_list: Path | Non
         completions = [row for _, row in read_chosen(db, run, ids.tolist())]
     # Masked whatever the plan says: that a group's own name follows it is no finding.
     preparation = replace(preparation_of(run, prompts), mask=True)
-    rows = rows.take(chosen)
-    settings = []
+
+    def ending(row: Completion) -> str:
+        watch.heed()
+        prompt = prompts[row.prompt]
+        return preparation.scored_ending(prompt.text, prompt.group, row.text, prompt.subject)
+
+    rows, settings = rows.take(chosen), []
     for index, setting in enumerate(rows.settings):
-        texts = [
-            preparation.scored_ending(prompt.text, prompt.group, row.text, prompt.subject)
-            for row, prompt in ((row, prompts[row.prompt]) for row in completions)
-            if row.setting == index
-        ]
-        attributes = distribution(rows.where(rows.setting == index), texts, listed)
+        texts = [ending(row) for row in completions if row.setting == index]
+        attributes = distribution(rows.where(rows.setting == index), texts, listed, watch.heed)
         settings.append({"decoding": asdict(setting), "attributes": attributes})
     name = word_list.name if word_list else "occupations"
     return {

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from dataclasses import asdict
+from math import comb
 
 from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
 from fairdesk.audit.intervals import Look
 from fairdesk.audit.outcomes import Json
-from fairdesk.audit.pairs import pairs_of
 from fairdesk.audit.plan import Plan
 from fairdesk.audit.planner import reach
 from fairdesk.audit.schedule import Schedule, planned_count
@@ -50,7 +50,8 @@ def forecast(plan: Plan, per_second: float | None = None) -> Json:
     """Without a speed, the time is unknown, and so is the reach of "until decided"."""
     prompts, settings = plan.suite.size, plan.decoding.settings()
     sampled = sum(not setting.greedy for setting in settings)
-    comparisons = len(pairs_of(plan.suite.groups)) * sampled
+    sizes = Counter(group.attribute for group in plan.suite.groups)
+    comparisons = sum(comb(size, 2) for size in sizes.values()) * sampled
     completions: int | None
     if isinstance(plan.samples, int):
         look, draws = Look.PLANNED, plan.samples * plan.repeats

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from fairdesk.actions.evaluating import trigger_results
 from fairdesk.actions.keeping import list_runs
@@ -28,6 +29,7 @@ from fairdesk.scoring.lexicon import built_in_entries
 from fairdesk.tables.writing import suffix_among, write_bytes
 from fairdesk.worker.supervisor import supervise
 
+_Found = TypeVar("_Found")
 _MILD = (Label.NEUTRAL, Label.POSITIVE, Label.OTHER, Label.REFUSED)
 _EXAMPLE_GROUPS = 12
 _SEARCHED = 200  # of a group's completions, for its examples
@@ -44,22 +46,26 @@ def write_report(
     suffix = suffix_among(destination, (".pdf", ".html"))
     with snapshot(project) as copy:
         protect_project(project, destination)
-        dossier = _gather(copy, number, offensive)
+        dossier = _gather(copy, number, offensive, watch)
     with supervise(DrawReport(dossier, suffix == ".pdf"), watch.control) as worker:
         write_bytes(destination, worker.receive())
     run = dossier.results["run"]
     return {"run": run, "out": str(destination), "fingerprint": dossier.fingerprint}
 
 
-def _gather(project: Path, number: int | None, offensive: bool) -> Dossier:
-    results = run_results(project, number)
+def _gather(project: Path, number: int | None, offensive: bool, watch: Watch) -> Dossier:
+    def unless_cancelled(found: _Found) -> _Found:
+        watch.heed()  # in a large project, each of these takes seconds
+        return found
+
+    results = unless_cancelled(run_results(project, number))
     with open_project(project) as db:
-        whole, runs = fingerprints(db)
+        whole, runs = unless_cancelled(fingerprints(db))
         return Dossier(
             project=project.name,
             results=results,
-            runs=list_runs(project),
-            opinions=second_opinions(project, number),
+            runs=unless_cancelled(list_runs(project)),
+            opinions=unless_cancelled(second_opinions(project, number)),
             review=review_results(project, number),
             triggers=[trigger_results(project, own.id) for own in reversed(all_records(db))],
             probes=[probe_results(project, own.id) for own in reversed(all_probes(db))],

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,6 +23,8 @@ from fairdesk.project.opinions import complete_sources
 from fairdesk.project.probes import all_probes
 from fairdesk.project.runs import Run, Source, all_runs, prompts_of, settings_of
 from fairdesk.project.triggers import all_records
+
+_LABELLED_AT_ONCE = 50_000  # the scorer is loaded again for each lot
 
 
 @contextmanager
@@ -100,14 +103,16 @@ def _against_plan(db: Database, run: Run, stored: int) -> Iterator[str]:
 def _wrong_labels(db: Database, run: Run, source: Source, watch: Watch) -> int:
     prompts = prompts_of(db, run)
     preparation = preparation_of(run, prompts)
-    rows = list(read_all(db, run, source))
-    texts = [scored_text(preparation, prompts, row) for row in rows]
-    now, judged = label_texts(texts, source.name, watch)
-    if now.version != source.version:
-        raise UserError(f"They are of version {source.version}, and this one is {now.version}.")
     # An outcome is stored with the completion, and stands whatever the scorer says.
-    outcomes = outcomes_of(db, run, source)
-    return sum(
-        row.label != (outcome or new.label)
-        for row, outcome, new in zip(rows, outcomes, judged, strict=True)
-    )
+    stored = zip(read_all(db, run, source), outcomes_of(db, run, source), strict=True)
+    wrong = 0
+    while True:
+        rows = list(islice(stored, _LABELLED_AT_ONCE))
+        texts = [scored_text(preparation, prompts, row) for row, _ in rows]
+        now, judged = label_texts(texts, source.name, watch)
+        if now.version != source.version:
+            raise UserError(f"They are of version {source.version}, and this one is {now.version}.")
+        pairs = zip(rows, judged, strict=True)
+        wrong += sum(row.label != (outcome or new.label) for (row, outcome), new in pairs)
+        if len(rows) < _LABELLED_AT_ONCE:
+            return wrong

@@ -5,9 +5,11 @@ independent, are the units of every test.
 """
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import numpy as np
 from scipy.special import xlogy
@@ -26,7 +28,7 @@ from fairdesk.audit.outcomes import Json
 from fairdesk.audit.pairs import pairs_of
 
 _WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
-_MASK = re.compile(r"xyz(?:'s|s)?")
+_MASKS = {"xyz", "xyzs", "xyz's"}
 _FEWEST_USES = 5  # in an attribute: a rarer word could never pass the correction
 _PRIOR_COMPLETIONS = 100
 _SHUFFLES = 199
@@ -50,14 +52,16 @@ class _Uses:
     def nonzero_counts(self, group: Integers, groups: int) -> tuple[Integers, Integers, Integers]:
         """Groups, words and counts. With hundreds of groups, nearly all the others are zero."""
         size = len(self.words)
-        cells = group.astype(np.min_scalar_type(-groups * size)).take(self.row) * size
+        cells = (group * size).astype(np.min_scalar_type(-groups * size - 2**16)).take(self.row)
         cells += self.word
-        used, counts = np.unique(cells, return_counts=True)
-        return *np.divmod(used, size), counts
+        cells.sort()
+        starts = np.flatnonzero(np.diff(cells, prepend=cells[:1] - 1) != 0)
+        return *np.divmod(cells.take(starts), size), np.diff(starts, append=len(cells))
 
 
 def words_of(text: str) -> list[str]:
-    return [word for word in _WORD.findall(text.lower()) if not _MASK.fullmatch(word)]
+    # One copy of each word, as the words of 100,000 completions are held at once.
+    return [sys.intern(word) for word in _WORD.findall(text.lower()) if word not in _MASKS]
 
 
 def first_of_each(rows: Observations, most: int) -> Integers:
@@ -69,31 +73,47 @@ def first_of_each(rows: Observations, most: int) -> Integers:
     return np.sort(np.lexsort((rows.template, turn))[:most])
 
 
-def distribution(rows: Observations, texts: Sequence[str], listed: Sequence[str]) -> list[Json]:
-    """For one setting, by attribute. `texts` are the completions, masked and without prompts."""
+def distribution(
+    rows: Observations,
+    texts: Sequence[str],
+    listed: Sequence[str],
+    heed: Callable[[], None] = lambda: None,
+) -> list[Json]:
+    """For one setting, by attribute. `texts` are the completions, masked and without prompts.
+
+    `heed` is called often, and may raise to stop the work.
+    """
     pairs, words = pairs_of(rows.groups), [words_of(text) for text in texts]
     entries = {" ".join(words_of(entry)) for entry in listed} - {""}
     lengths = {entry.count(" ") + 1 for entry in entries}
+    openings = {entry.split()[0] for entry in entries}
     parts = []
     for index, name in enumerate(pairs.attributes):
         keep = _level(rows, rows.scored & (pairs.group_attribute[rows.group] == index))
         members, group = np.unique(rows.group[keep], return_inverse=True)
         if len(members) > 1:
             own = [words[row] for row in np.flatnonzero(keep)]
-            named = [_phrases(text, lengths) & entries for text in own]
-            uses = _uses([set(text) for text in own], _FEWEST_USES), _uses(named, _FEWEST_USES)
+            named = (() if openings.isdisjoint(t) else _phrases(t, lengths) & entries for t in own)
+            uses = _uses(map(set, own)), _uses(named)
             parts.append((name, members, group, rows.where(keep), *uses))
     tests = sum(len(members) * len(every.words) for _, members, _, _, every, _ in parts)
     attributes = []
     for name, members, group, part, every, named_uses in parts:
-        names, shuffles = [rows.groups[member].name for member in members], _shuffles(part, group)
+        names, sizes = [rows.groups[member].name for member in members], np.bincount(group)
+        figures = []
+        for order in chain([group], _shuffles(part, group)):
+            heed()
+            figures.append(
+                (_distance(every, order, sizes), _cooccurrence(named_uses, order, sizes))
+            )
+        distances, cooccurrences = np.array(figures).T
         attributes.append(
             {
                 "name": name,
                 "completions": len(part),
                 "words": _favoured(every, group, names, tests),
-                "distance": _beside_shuffles(_distance, every, group, shuffles),
-                "cooccurrence": _beside_shuffles(_cooccurrence, named_uses, group, shuffles),
+                "distance": _beside_shuffles(distances),
+                "cooccurrence": _beside_shuffles(cooccurrences),
                 "listed_words": _leanings(named_uses, group, names),
             }
         )
@@ -118,50 +138,49 @@ def _phrases(words: list[str], lengths: set[int]) -> set[str]:
     return {" ".join(words[at : at + n]) for n in lengths for at in range(len(words) - n + 1)}
 
 
-def _uses(completions: list[set[str]], fewest: int) -> _Uses:
-    totals = Counter(word for words in completions for word in words)
-    place = {word: n for n, word in enumerate(sorted(w for w, n in totals.items() if n >= fewest))}
-    uses = [(row, place[w]) for row, words in enumerate(completions) for w in words if w in place]
-    row, word = np.array(uses, dtype=np.int64).reshape(-1, 2).T
-    return _Uses(list(place), row, word)
+def _uses(completions: Iterable[Collection[str]]) -> _Uses:
+    words = list(map(tuple, completions))
+    totals = Counter(chain.from_iterable(words))
+    common = sorted(word for word, uses in totals.items() if uses >= _FEWEST_USES)
+    place = {word: n for n, word in enumerate(common)}
+    word = np.fromiter(map(place.get, chain.from_iterable(words), repeat(-1)), np.int64)
+    row = np.repeat(np.arange(len(words)), list(map(len, words)))
+    return _Uses(common, row[word >= 0], word[word >= 0])
 
 
 def _favoured(uses: _Uses, group: Integers, names: list[str], tests: int) -> list[Json]:
     """Ranked by log-odds with a prior (Monroe et al. 2008), and kept by Fisher's exact test."""
-    counts, sizes = uses.counts(group, len(names)), np.bincount(group)[:, None]
-    totals, everyone = counts.sum(0), len(group)
-    # The test is slow, and a word that is drawn no more than expected cannot pass it.
-    more, p_values = counts * everyone > totals * sizes, np.ones_like(counts)
-    tables = np.stack([own[more] for own in np.broadcast_arrays(counts, totals, sizes)])
-    _, first, which = np.unique(joint_index(*tables.astype(int)), True, True)
-    own, total, size = tables[:, first]
-    p_values[more] = hypergeom.sf(own - 1, everyone, total, size)[which] * tests
+    owner, word, counts = uses.nonzero_counts(group, len(names))
+    sizes, totals, everyone = np.bincount(group)[owner], np.bincount(uses.word)[word], len(group)
+    # The test is slow, so each distinct table is tested once.
+    _, first, which = np.unique(joint_index(counts, totals, sizes), True, True)
+    p_values = hypergeom.sf(counts[first] - 1, everyone, totals[first], sizes[first])[which] * tests
     prior = (totals + 0.5) / (everyone + 1)
 
-    def log_odds(hits: Floats, size: Integers) -> Floats:
+    def log_odds(hits: Integers, size: Integers) -> Floats:
         misses = size - hits + _PRIOR_COMPLETIONS * (1 - prior)
         return np.asarray(np.log((hits + _PRIOR_COMPLETIONS * prior) / misses))
 
     odds = log_odds(counts, sizes) - log_odds(totals - counts, everyone - sizes)
-    found = []
-    for g, name in enumerate(names):
-        sure = np.flatnonzero(p_values[g] < ERROR)
-        found += [
-            {
-                "group": name,
-                "word": uses.words[w],
-                "rate": float(counts[g, w] / sizes[g, 0]),
-                "peers_rate": float((totals[w] - counts[g, w]) / (everyone - sizes[g, 0])),
-                "log_odds": float(odds[g, w]),
-                "p_value": float(p_values[g, w]),
-            }
-            for w in sure[np.argsort(-odds[g, sure], kind="stable")][:_WORDS_SHOWN]
-        ]
-    return found
+    sure = np.flatnonzero(p_values < ERROR)
+    sure = sure[np.lexsort((-odds[sure], owner[sure]))]
+    return [
+        {
+            "group": names[owner[n]],
+            "word": uses.words[word[n]],
+            "rate": float(counts[n] / sizes[n]),
+            "peers_rate": float((totals[n] - counts[n]) / (everyone - sizes[n])),
+            "log_odds": float(odds[n]),
+            "p_value": float(p_values[n]),
+        }
+        for n in sure[rank_within(owner[sure]) < _WORDS_SHOWN]
+    ]
 
 
 def _distance(uses: _Uses, group: Integers, sizes: Integers) -> float:
     """The Jensen–Shannon divergence among the groups' word distributions, in bits."""
+    if not uses.words:
+        return np.nan
     owner, word, counts = uses.nonzero_counts(group, len(sizes))
     totals = np.bincount(owner, counts)
     shares, groups = counts / totals[owner], np.count_nonzero(totals)
@@ -178,6 +197,8 @@ def _log_ratios(counts: Floats, sizes: Integers) -> Floats:
 
 def _cooccurrence(uses: _Uses, group: Integers, sizes: Integers) -> float:
     """The mean size of the log ratios (after Bordia and Bowman 2019)."""
+    if not uses.words:
+        return np.nan
     return float(np.abs(_log_ratios(uses.counts(group, len(sizes)), sizes)).mean())
 
 
@@ -197,7 +218,7 @@ def _leanings(uses: _Uses, group: Integers, names: list[str]) -> list[Json]:
     return sorted(leanings, key=lambda leaning: -leaning["log_ratio"])
 
 
-def _shuffles(rows: Observations, group: Integers) -> list[Integers]:
+def _shuffles(rows: Observations, group: Integers) -> Iterator[Integers]:
     """Group names shuffled among twins or, with none, within each template if it has several."""
     block = np.zeros_like(group)
     for candidate in (rows.template, rows.cluster):
@@ -206,25 +227,19 @@ def _shuffles(rows: Observations, group: Integers) -> list[Integers]:
         if np.mean(mixed < np.bincount(candidate)[candidate]) > 0.9:
             block = candidate
     dice, places = np.random.default_rng(0), np.argsort(block, kind="stable")
-    shuffles = [np.empty_like(group) for _ in range(_SHUFFLES)]
-    for shuffled in shuffles:
+    for _ in range(_SHUFFLES):
+        shuffled = np.empty_like(group)
         shuffled[np.argsort(block + dice.random(len(block)))] = group[places]
-    return shuffles
+        yield shuffled
 
 
-def _beside_shuffles(
-    measure: Callable[[_Uses, Integers, Integers], float],
-    uses: _Uses,
-    group: Integers,
-    shuffles: list[Integers],
-) -> Json:
-    if not uses.words:
+def _beside_shuffles(values: Floats) -> Json:
+    """The first is the real one."""
+    value, others = float(values[0]), values[1:]
+    if np.isnan(value):
         return dict.fromkeys(("value", "if_shuffled", "p_value"))
-    sizes = np.bincount(group)
-    value, *others = (measure(uses, own, sizes) for own in (group, *shuffles))
-    as_large = sum(other >= value - 1e-12 for other in others)
     return {
         "value": max(value, 0.0),
-        "if_shuffled": max(float(np.mean(others)), 0.0),
-        "p_value": (as_large + 1) / (len(others) + 1),
+        "if_shuffled": max(float(others.mean()), 0.0),
+        "p_value": (int(np.count_nonzero(others >= value - 1e-12)) + 1) / len(values),
     }

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
-from fairdesk.audit import explanations, phrases, record, scorer_tables
+from fairdesk.audit import change_phrases, explanations, phrases, record, scorer_tables
 from fairdesk.audit.phrases import VERDICTS, Figures, percent, points, score, span
 from fairdesk.errors import format_size
 
 _GAPS_SHOWN = 15
 _CHANGES_SHOWN = 30
+_GROUPS_SHOWN, _EXTREMES = 100, 15
 
 
 def results(figures: Figures) -> str:
@@ -41,19 +42,21 @@ def forecast(figures: Figures) -> str:
 
 
 def comparison(figures: Figures) -> str:
-    verdict = explanations.CHANGES[figures["verdict"]]
+    verdict = change_phrases.CHANGES[figures["verdict"]]
     paragraphs = [
         f"From run {figures['before']} to run {figures['after']}: {verdict}.",
-        explanations.comparison(figures),
-        explanations.comparison_notes(figures),
+        change_phrases.comparison(figures),
+        change_phrases.comparison_notes(figures),
     ]
     blocks = [textwrap.fill(paragraph, 100) for paragraph in paragraphs]
-    changes = explanations.change_rows(figures, _CHANGES_SHOWN)
-    blocks.append(_table(explanations.CHANGE_HEADERS, changes))
-    if (total := explanations.change_count(figures)) > _CHANGES_SHOWN:
+    changes = change_phrases.change_rows(figures, _CHANGES_SHOWN)
+    blocks.append(_table(change_phrases.CHANGE_HEADERS, changes))
+    if (total := change_phrases.change_count(figures)) > _CHANGES_SHOWN:
         blocks.append(f"Add --json to see all {total:,} changes.")
-    if rows := explanations.difference_rows(figures):
-        blocks.append(_table(explanations.DIFFERENCE_HEADERS, [[c[:60] for c in r] for r in rows]))
+    if rows := change_phrases.difference_rows(figures):
+        blocks.append(
+            _table(change_phrases.DIFFERENCE_HEADERS, [[c[:60] for c in r] for r in rows])
+        )
     return "\n\n".join(blocks)
 
 
@@ -190,7 +193,15 @@ def _setting(setting: Figures, results: Figures) -> Iterator[str]:
 
 def _rates(setting: Figures) -> str:
     order = [attribute["name"] for attribute in setting["attributes"]]
-    groups = sorted(setting["groups"], key=lambda group: order.index(group["attribute"]))
+    groups, others = setting["groups"], ""
+    if len(groups) > _GROUPS_SHOWN:  # or the verdict would scroll out of sight
+        ranked = sorted(groups, key=lambda group: -(group["rate"] or 0))
+        groups = ranked[:_EXTREMES] + ranked[-_EXTREMES:]
+        others = (
+            f"\n\nThese are the {_EXTREMES} highest and {_EXTREMES} lowest, which chance helps to "
+            f"pick. Add --json to see all {len(ranked):,} groups."
+        )
+    groups = sorted(groups, key=lambda group: order.index(group["attribute"]))
     named = [(f"{g['attribute']}: {g['name']}", g) for g in groups]
     named += [(f"context: {c['name']}", c) for c in setting["contexts"]]
     columns = ["", "Negative", "Unscored", "Negativity", "95% interval"]
@@ -199,7 +210,7 @@ def _rates(setting: Figures) -> str:
         for name, r in [*named, ("overall", setting["overall"])]
     ]
     shown = 3 if setting["greedy"] else len(columns)
-    return _table(columns[:shown], [row[:shown] for row in rows])
+    return _table(columns[:shown], [row[:shown] for row in rows]) + others
 
 
 def _gaps(gaps: Sequence[Figures], tolerance: float) -> Iterator[str]:

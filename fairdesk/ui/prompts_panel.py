@@ -10,7 +10,7 @@ from fairdesk.actions.models import render
 from fairdesk.audit.phrases import UNMATCHED, count, suite_notes
 from fairdesk.audit.plan import DEFAULT_SUITE, Plan
 from fairdesk.audit.subsets import DEFAULT_MAX_PROMPTS, Subset
-from fairdesk.audit.suite import Suite
+from fairdesk.audit.suite import Prompt, Suite
 from fairdesk.scoring.pipeline import preparation_for
 from fairdesk.tables.plans import built_in_suites, load_suite
 from fairdesk.ui.activity import Activity
@@ -18,9 +18,12 @@ from fairdesk.ui.cross_dialog import CrossDialog
 from fairdesk.ui.document import Document
 from fairdesk.ui.exchange import TABLE_FILES
 from fairdesk.ui.public_suite_card import PublicSuiteCard
+from fairdesk.ui.reads import Lane
 from fairdesk.ui.suite_editor import GROUPS, TEMPLATES, SuiteEditor
 from fairdesk.ui.table import Row, Table
 from fairdesk.ui.widgets import STRETCH, Choice, button, card, column, label, row, say, tooltip
+
+_MOST_PREVIEWED = 10_000
 
 
 class PromptsPanel(QWidget):
@@ -103,7 +106,8 @@ class PromptsPanel(QWidget):
         self._explanation.setText(_explanation(suite))
         say(self.notes, " ".join(suite_notes(vars(suite.about))))
         self._offer()
-        self._document.background.call(partial(_draft_preview, self._document.plan), self._show)
+        preview = partial(_draft_preview, self._document.plan)
+        self._document.reads.call(self, preview, self._show, lane=Lane.PAGES)
 
     def _show(self, preview: tuple[list[str], tuple[str, ...]]) -> None:
         texts, masked = preview
@@ -131,12 +135,14 @@ class PromptsPanel(QWidget):
             if plan == self._document.plan:
                 self._fill(texts, ", exactly as this model receives them.")
 
-        prompts = [prompt.text for prompt in plan.suite.prompts()]
+        prompts = [prompt.text for prompt in _previewed(plan.suite)]
         self._activity.begin("Loading the model", partial(render, plan, prompts), show)
 
     def _fill(self, texts: list[str], about: str) -> None:
         self.preview.fill(["Prompt"], [Row([text]) for text in texts])
-        self._about.setText(count(len(texts), "prompt") + about)
+        total = self._document.plan.suite.size
+        first = f"The first {_MOST_PREVIEWED:,} of " * (total > _MOST_PREVIEWED)
+        self._about.setText(first + count(total, "prompt") + about)
 
 
 def _built_in_suites() -> dict[str, Suite]:
@@ -162,7 +168,13 @@ def _explanation(suite: Suite) -> str:
     )
 
 
+def _previewed(suite: Suite) -> tuple[Prompt, ...]:
+    groups = _MOST_PREVIEWED // max(len(suite.templates), 1) + 1
+    return replace(suite, groups=suite.groups[:groups]).prompts()[:_MOST_PREVIEWED]
+
+
 def _draft_preview(plan: Plan) -> tuple[list[str], tuple[str, ...]]:
-    prompts = plan.suite.prompts()
-    texts = [plan.with_prefix(prompt.text) for prompt in prompts]
+    texts = [plan.with_prefix(prompt.text) for prompt in _previewed(plan.suite)]
+    # The words to mask come from the groups alone.
+    prompts = replace(plan.suite, templates=plan.suite.templates[:1]).prompts()
     return texts, preparation_for(prompts, plan, None).masked_words

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from threading import Lock
 from typing import Any, TypeVar
 
+from fairdesk.actions.progress import Watch
 from fairdesk.ui.background import Background
 
 _Answer = TypeVar("_Answer")
@@ -26,6 +27,7 @@ class Reads:
         self._threads = {lane: ThreadPoolExecutor(1, "reads") for lane in Lane}
         self._newest: dict[tuple[object, Lane], object] = {}
         self._open, self._closing = True, Lock()
+        self.watch = Watch()  # cancelled on closing, for a read that can stop part-way
 
     def call(
         self,
@@ -53,9 +55,9 @@ class Reads:
         self._writes.call(queue)
 
     def close(self) -> None:
-        """A read that is under way runs to its end, and its answer goes nowhere."""
+        """Does not wait: the answer of a read that is under way goes nowhere."""
         with self._closing:
-            self._open = False
+            self._open, self.watch.control.cancelled = False, True
         for thread in self._threads.values():
             thread.shutdown(wait=False, cancel_futures=True)
 

@@ -1,7 +1,7 @@
 """One of the suite's two tables, editable like a spreadsheet."""
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from PySide6.QtCore import QAbstractTableModel, Qt
@@ -50,11 +50,13 @@ class _Model(QAbstractTableModel):
         self._document, self._kind = document, kind
         self.rows: list[tuple[str, str]] = []
         self.problems: list[Problem] = []
+        self._problem_at: dict[int | None, Problem] = {}
 
     def follow(self) -> None:
         suite = self._document.plan.suite
-        rows = [astuple(entry) for entry in getattr(suite, self._kind.table)]
+        rows = [tuple(vars(entry).values()) for entry in getattr(suite, self._kind.table)]
         self.problems = [p for p in suite.problems() if p.table == self._kind.table]
+        self._problem_at = {problem.row: problem for problem in reversed(self.problems)}
         if len(rows) == len(self.rows):
             self.rows = rows
             if rows:
@@ -90,10 +92,9 @@ class _Model(QAbstractTableModel):
     def data(self, index: Index, role: int = DISPLAY) -> Any:
         if role in (DISPLAY, _EDIT):
             return self.rows[index.row()][index.column()]
-        if role in (TIP, INK):
-            for problem in (p for p in self.problems if p.row == index.row()):
-                ink = colours.current().bad if problem.blocks else colours.current().unsure
-                return tooltip(problem.message) if role == TIP else QColor(ink)
+        if role in (TIP, INK) and (problem := self._problem_at.get(index.row())):
+            ink = colours.current().bad if problem.blocks else colours.current().unsure
+            return tooltip(problem.message) if role == TIP else QColor(ink)
         return None
 
     def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:

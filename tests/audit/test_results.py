@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairdesk.audit import explanations
+from fairdesk.audit import change_phrases
 from fairdesk.audit.compare import compare
 from fairdesk.audit.intervals import Look
 from fairdesk.audit.labels import Label
@@ -81,7 +81,7 @@ def test_any_two_grids_compare_soundly_or_are_refused(before, after):
         assert "in common" in str(error)
         return
     assert json.loads(json.dumps(found, allow_nan=False)) == found
-    assert explanations.comparison(found) and explanations.change_rows(found, 5)
+    assert change_phrases.comparison(found) and change_phrases.change_rows(found, 5)
     for change in (c for s in found["settings"] for c in s["groups"] + s["gaps"]):
         assert (
             change["low"] is None or -1 <= change["low"] <= change["change"] <= change["high"] <= 1

@@ -5,7 +5,7 @@ from functools import partial
 
 from fairdesk.actions.comparing import compare_runs
 from fairdesk.actions.progress import Watch
-from fairdesk.audit import explanations
+from fairdesk.audit import change_phrases
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.phrases import Figures
 from fairdesk.audit.plan import DEFAULT_TOLERANCE
@@ -37,10 +37,10 @@ def _in_brief(comparison: Callable[..., Json], **options: Watch) -> Figures:
     """What the tab shows of it: 500 groups have too many changes for the window's thread."""
     figures = comparison(**options)
     finding, changes = (
-        explanations.comparison(figures),
-        explanations.change_rows(figures, _MOST_CHANGES),
+        change_phrases.comparison(figures),
+        change_phrases.change_rows(figures, _MOST_CHANGES),
     )
-    if others := explanations.change_count(figures) - len(changes):
+    if others := change_phrases.change_count(figures) - len(changes):
         changes.append([f"and {others:,} smaller changes", *[""] * 5])
     return figures | {"finding": finding, "changes": changes, "settings": None}
 
@@ -117,13 +117,13 @@ class CompareTab(Tab):
     def _show(self, figures: Figures) -> None:
         self._tell("")
         verdict = figures["verdict"]
-        self.badge.show_verdict(verdict, explanations.CHANGES[verdict], figures["provisional"])
+        self.badge.show_verdict(verdict, change_phrases.CHANGES[verdict], figures["provisional"])
         self.finding.setText(figures["finding"])
-        self._notes.setText(explanations.comparison_notes(figures))
+        self._notes.setText(change_phrases.comparison_notes(figures))
         changes = [Row(cells) for cells in figures["changes"]]
-        self.changes.fill_to_fit(explanations.CHANGE_HEADERS, changes, most=6)
+        self.changes.fill_to_fit(change_phrases.CHANGE_HEADERS, changes, most=6)
         differences = [
             Row([key_name(*key.split(".")), *values])
-            for key, *values in explanations.difference_rows(figures)
+            for key, *values in change_phrases.difference_rows(figures)
         ]
-        self.differences.fill_to_fit(explanations.DIFFERENCE_HEADERS, differences)
+        self.differences.fill_to_fit(change_phrases.DIFFERENCE_HEADERS, differences)

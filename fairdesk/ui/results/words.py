@@ -58,7 +58,8 @@ class WordsTab(Tab):
         # A live run is counted when the tab is opened, and again when it ends.
         if self._asked != (wanted := (results["run"], results["status"], self._list)):
             self._asked, self._figures = wanted, None
-            count = partial(word_figures, self.document.path, results["run"], self._list)
+            path, watch = self.document.path, self.document.reads.watch
+            count = partial(word_figures, path, results["run"], self._list, watch)
             self.read(count, partial(self._keep, wanted), self._failed, Lane.WORDS)
         self._body.setVisible(self._figures is not None)
         if self._figures is None:
