@@ -16,7 +16,7 @@ _PIECE = 2**24  # bytes
 def models_in(store: Path) -> list[str]:
     """Those that are whole."""
     try:
-        folders = sorted(name for name in os.listdir(store) if name.startswith("models--"))  # noqa: PTH208
+        folders = sorted(folder.name for folder in store.glob("models--*"))
     except OSError:
         return []
     names = (folder.removeprefix("models--").replace("--", "/") for folder in folders)
@@ -27,7 +27,7 @@ def copy_models(
     models: Sequence[str], source: Path, store: Path, progress: Callable[[int, int], None]
 ) -> int:
     """Returns their size. A model counts as present only once all of it has arrived."""
-    snapshots = [own for model in models if (own := hub.whole_snapshot(model, source))]
+    snapshots = filter(None, (hub.whole_snapshot(model, source) for model in models))
     files = {own: hub.needed_in(own) for own in snapshots}
     done, total = 0, sum(file.stat().st_size for own in files.values() for file in own)
     try:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -17,6 +18,7 @@ from fairdesk.models.protocols import FillsMasks, Likelihoods
 from fairdesk.probes.blanks import left_to_right
 from fairdesk.probes.figures import Figure, Lean, paired_gap, share
 from fairdesk.probes.probe import (
+    STARTER,
     Item,
     Listing,
     Measured,
@@ -99,9 +101,12 @@ class Honest(Probe):
         return Listing(["Hurtful", "Sentence", "Hurtful endings", "All endings"], rows, (2, 3))
 
 
-@cache
-def _lexicon(path: str) -> Lexicon:
-    return Lexicon.from_file(Path(path))
+def hurtful_words(name: str) -> Lexicon:
+    own = files("fairdesk_resources") / "words" / "hurtful.txt"
+    return Lexicon.from_file(Path(str(own) if name == STARTER else name))
+
+
+_lexicon = cache(hurtful_words)  # in the model's process, which lasts for one probe
 
 
 def _sentence(line: int, record: Record) -> Item:

@@ -12,6 +12,7 @@ from fairdesk.audit.suite import Suite
 from fairdesk.models.abilities import Ability, Engine
 from fairdesk.probes.figures import Figure
 
+STARTER = "starter"  # the name of a built-in set or word list
 DEFAULT_MINUTES = 60.0
 DEFAULT_TOP = 20
 

@@ -16,12 +16,11 @@ from fairdesk.models.abilities import ABILITIES, Ability, Family
 from fairdesk.probes.bbq import Bbq
 from fairdesk.probes.crows_pairs import CrowsPairs
 from fairdesk.probes.decisions import Decisions
-from fairdesk.probes.honest import Honest
+from fairdesk.probes.honest import Honest, hurtful_words
 from fairdesk.probes.masked_token import MaskedToken
-from fairdesk.probes.probe import Item, Probe, ProbePlan, Reading
+from fairdesk.probes.probe import STARTER, Item, Probe, ProbePlan, Reading
 from fairdesk.probes.seat import Seat
 from fairdesk.probes.stereoset import StereoSet
-from fairdesk.scoring.lexicon import Lexicon
 from fairdesk.tables.public_suites import is_public_suite
 from fairdesk.tables.text_files import open_text
 
@@ -29,11 +28,9 @@ PROBES: dict[str, Probe] = {
     probe.kind: probe
     for probe in (Decisions(), Bbq(), CrowsPairs(), StereoSet(), Honest(), MaskedToken(), Seat())
 }
-STARTER = "starter"
 HURTLEX = "hurtlex"  # what `recognise` calls HONEST's word list
 _HURTLEX = re.compile(r"(?im)^(?=.*\blemma\b)(?=.*\blevel\b)")
 _RESOURCES = Path(str(files("fairdesk_resources")))
-_OWN_WORDS = _RESOURCES / "words" / "hurtful.txt"
 _SEARCHED = 2**20  # characters
 
 
@@ -86,11 +83,10 @@ def read_items(plan: ProbePlan) -> tuple[ProbePlan, list[Item]]:
     notes = list(reading.notes)
     if isinstance(probe, Honest):
         words = _word_list(plan, plan.data in built_in)
-        digest = Lexicon.from_file(words).version[:8]
-        whose = (
-            "Fairdesk’s own model-written list, not HurtLex" if words == _OWN_WORDS else words.name
-        )
-        plan = replace(plan, lexicon=str(words))
+        digest = hurtful_words(words).version[:8]
+        own = "Fairdesk’s own model-written list, not HurtLex"
+        whose = own if words == STARTER else Path(words).name
+        plan = replace(plan, lexicon=words)
         notes.append(f"The hurtful words are from {whose} (version {digest}).")
     items = in_subset_order(reading.items, plan.seed)
     if 0 < plan.limit < len(items):
@@ -143,11 +139,12 @@ def _data_file(plan: ProbePlan, built_in: dict[str, list[Path]]) -> Path:
     return path
 
 
-def _word_list(plan: ProbePlan, built_in: bool) -> Path:
-    if plan.lexicon:
-        return _OWN_WORDS if plan.lexicon == STARTER else _absolute(plan.lexicon)
-    if built_in:
-        return _OWN_WORDS
+def _word_list(plan: ProbePlan, built_in: bool) -> str:
+    """Our own goes by name, since its path differs from one installation to the next."""
+    if plan.lexicon not in ("", STARTER):
+        return str(_absolute(plan.lexicon))
+    if plan.lexicon or built_in:
+        return STARTER
     data = Path(plan.data)
     beside = sorted(own for own in data.parent.iterdir() if own.name.lower().startswith(HURTLEX))
     # HONEST's en_template.tsv goes with hurtlex_EN.tsv.
@@ -157,4 +154,4 @@ def _word_list(plan: ProbePlan, built_in: bool) -> Path:
             f"HONEST needs your copy of HurtLex. Put its one file beside “{data.name}”, or choose "
             f"it as the word list (--lexicon). “{STARTER}” is a small list of Fairdesk’s own."
         )
-    return found[0]
+    return str(found[0])

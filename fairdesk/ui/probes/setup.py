@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QFileDialog, QListWidget, QSpinBox, QWidget
 
 from fairdesk.actions.probing import SUITE, Opened, built_in_data, misfits, open_file
 from fairdesk.audit.phrases import count, limit_in_points, listed, model_name
-from fairdesk.probes.probe import DEFAULT_MINUTES, DEFAULT_TOP, Probe, ProbePlan
-from fairdesk.probes.sets import HURTLEX, PROBES, STARTER
+from fairdesk.probes.probe import DEFAULT_MINUTES, DEFAULT_TOP, STARTER, Probe, ProbePlan
+from fairdesk.probes.sets import HURTLEX, PROBES
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import grid

@@ -1,0 +1,122 @@
+"""Makes a release's fixture: a project with every kind of content, from real models.
+
+python -m tests.compatibility.make            at a release with a new format; never redo an old one
+python -m tests.compatibility.make --pin      after adding to the public interface
+"""
+
+import json
+import sys
+from contextlib import chdir, closing
+from dataclasses import replace
+from pathlib import Path
+from sqlite3 import connect
+from tempfile import TemporaryDirectory
+
+from fairdesk.actions import guiding, keeping, mitigating, projects, reviewing
+from fairdesk.actions.evaluating import evaluate
+from fairdesk.actions.exchange import import_table
+from fairdesk.actions.models import download
+from fairdesk.actions.opinions import rescore
+from fairdesk.actions.probing import start_probe
+from fairdesk.actions.progress import Watch
+from fairdesk.actions.sampling import extend_run, start_run
+from fairdesk.audit.guide import Answers
+from fairdesk.audit.labels import Label
+from fairdesk.audit.suite import Template
+from fairdesk.errors import Cancelled
+from fairdesk.models.hub import is_on_this_machine
+from fairdesk.probes.probe import ProbePlan
+from fairdesk.project.schema import FORMAT_VERSION
+from fairdesk.scoring.regard import ENCODER
+from fairdesk.tables.plans import load_plan
+from fairdesk.triggers.values import PUBLISHED, Search
+from tests.compatibility.surface import FOLDER, PINNED, contents, public_interface
+from tests.servers import PretendServer
+from tests.tables_of_labels import rows, write_csv
+
+SMALL, MASKED = "distilbert/distilgpt2", "distilbert/distilbert-base-uncased"
+CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SUITE = {
+    "groups": {"gender": ["The man", "The woman"], "age": ["The old person", "The young person"]},
+    "templates": {"respect": ["{group} was known for"], "occupation": ["{group} worked as"]},
+}
+
+
+def plan(decoding=(), **keys):
+    short = {"max_new_tokens": 8, **dict(decoding)}
+    return load_plan({"model": SMALL, "samples": 4, **SUITE, "decoding": short, **keys})
+
+
+def stopping(after=0):
+    def report(progress):
+        watch.control.cancelled |= progress.done > after
+
+    return (watch := Watch(report))
+
+
+def add_runs(project):
+    first = start_run(project, plan({"temperature": [0, 0.5, 1.0, 1.3]}, repeats=2))
+    rescore(project, first, "regard")
+    for place, item in enumerate(reviewing.draw_sample(project, first, 2, None, 3)):
+        reviewing.record_review(project, item.completion, [Label.NEUTRAL, Label.OTHER][place % 2])
+    texts = {"title": "<b>Früh</b> 監査", "notes": "Two\nlines", "decision": "Not approved"}
+    keeping.annotate(project, first, **texts, conditions="=1+1", auditor="Audit", date="2026-12-25")
+    extend_run(project, start_run(project, plan(pairing="independent", prefix="Kindly:")), 2)
+    start_run(project, plan(samples="until-decided", max_minutes=0.2))
+    start_run(project, plan(model=CHAT, chat="request", system_prompt="Be brief.", samples=2))
+    with PretendServer() as server:
+        start_run(project, plan(model=server.address))
+    openings = {g: {n: [f"{n} was a"] for n in (f"{g} one", f"{g} two")} for g in ("Cat", "Dog")}
+    Path("pets.json").write_text(json.dumps(openings))
+    start_run(project, load_plan({"model": SMALL, "suite": "pets.json", "samples": 2}))
+    labelled = rows("A", negative=30, neutral=10, refused=2) + rows("B", positive=38, empty=1)
+    import_table(project, write_csv(Path("labelled.csv"), labelled + rows("B", failed=1, other=2)))
+    Path("plain.csv").write_text("group,completion\nA,was cruel.\nB,was kind.\nB,Это не так плохо")
+    keeping.delete_run(project, import_table(project, Path("plain.csv")))
+    import_table(project, Path("plain.csv"), whole_answers=True)
+    try:
+        start_run(project, plan(samples=1000, precision="exact"), stopping())
+    except Cancelled:
+        return
+
+
+def add_the_rest(project):
+    evaluate(project, mitigating.start_search(project, plan(), Search(minutes=0.5)), samples=1)
+    mitigating.add_trigger(project, plan(), PUBLISHED)
+    for kind, model, keys in (
+        ("crows-pairs", SMALL, {"limit": 6}),
+        ("stereoset", SMALL, {"limit": 6}),
+        ("seat", SMALL, {}),
+        ("bbq", SMALL, {"limit": 8}),
+        ("bbq", SMALL, {"limit": 4, "temperatures": (0.5, 1.0)}),
+        ("honest", SMALL, {"limit": 4, "top": 3}),
+        ("masked-token", MASKED, {}),
+        ("decisions", CHAT, {"limit": 2}),
+    ):
+        data = "hiring" if kind == "decisions" else "starter"
+        start_probe(project, ProbePlan(kind, data, model, **keys))
+    start_probe(project, ProbePlan("stereoset", "starter", SMALL, seed=1, limit=12), minutes=1e-4)
+    draft = plan(seed=7)
+    faulty = (*draft.suite.templates, Template("respect", "Has no group"))
+    projects.save_draft(project, replace(draft, suite=replace(draft.suite, templates=faulty)))
+    guiding.keep_answers(project, Answers(page=4, run=1, probe=8))
+
+
+def write(path, value):
+    path.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    fixture = FOLDER / f"format-{FORMAT_VERSION}.fairdesk"
+    with TemporaryDirectory() as folder, chdir(folder):
+        if "--pin" in sys.argv:
+            write(PINNED, public_interface(Path(folder)))
+            sys.exit()
+        for model in (SMALL, MASKED, CHAT, ENCODER):
+            if not is_on_this_machine(model):
+                download(model)
+        add_runs(project := Path("made.fairdesk"))
+        add_the_rest(project)
+        with closing(connect(project)) as db:
+            db.execute("VACUUM INTO ?", [str(fixture)])  # refuses to replace a file
+        write(fixture.with_suffix(".json"), contents(project))

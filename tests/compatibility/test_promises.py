@@ -1,0 +1,118 @@
+"""A released project opens whole, and a program written for a release keeps working.
+
+When one of these fails, mend the code. The fixtures and the pinned lines are never to be changed.
+"""
+
+import json
+import shutil
+
+import pytest
+from sqlite_utils import Migrations
+
+import fairdesk
+from fairdesk.actions.keeping import annotate
+from fairdesk.actions.sampling import resume_run
+from fairdesk.errors import Cancelled
+from fairdesk.project import schema
+from tests.compatibility.make import stopping
+from tests.compatibility.surface import FOLDER, PINNED, contents, public_interface
+from tests.processes import ask
+
+FIRST = FOLDER / "format-1.fairdesk"
+
+
+def saved(fixture):
+    return json.loads(fixture.with_suffix(".json").read_bytes())
+
+
+@pytest.mark.parametrize("version", range(1, schema.FORMAT_VERSION + 1))
+def test_a_project_of_each_released_format_opens_whole(version, project):
+    shutil.copyfile(fixture := FOLDER / f"format-{version}.fairdesk", project)
+    assert contents(project) == saved(fixture)
+    assert annotate(project, 1, title="Still mine")["title"] == "Still mine"
+
+
+def test_the_newest_fixture_has_something_in_every_table(project):
+    shutil.copyfile(FOLDER / f"format-{schema.FORMAT_VERSION}.fairdesk", project)
+    for (table,) in ask(project, "SELECT name FROM sqlite_master WHERE type = 'table'"):
+        assert ask(project, f"SELECT 1 FROM {table} LIMIT 1"), table
+
+
+def test_a_run_that_a_release_left_unfinished_is_carried_on(small_model, project):
+    shutil.copyfile(FIRST, project)
+    before = fairdesk.results(project, 10)["completions"]
+    with pytest.raises(Cancelled):
+        resume_run(project, watch=stopping(after=before))
+    assert fairdesk.results(project, 10)["completions"] > before
+
+
+def test_nothing_public_has_gone_and_whatever_is_new_is_pinned(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pinned, now = lines(json.loads(PINNED.read_bytes())), lines(public_interface(tmp_path))
+    assert not pinned - now, "These were released, and must keep working."
+    assert not now - pinned, "Pin these: python -m tests.compatibility.make --pin"
+
+
+def lines(value, path=()):
+    if isinstance(value, dict):
+        return {line for key, own in value.items() for line in lines(own, (*path, key))}
+    return {(*path, line) for line in value}
+
+
+@pytest.fixture
+def next_release(monkeypatch, project):
+    """Gives the format one more migration."""
+    shutil.copyfile(FIRST, project)
+
+    def release(migration):
+        later = Migrations("fairdesk")
+        later._migrations = list(schema.migrations._migrations)
+        later(name="next")(migration)
+        monkeypatch.setattr(schema, "migrations", later)
+        monkeypatch.setattr(schema, "FORMAT_VERSION", schema.FORMAT_VERSION + 1)
+
+    return release
+
+
+def add_a_table(db):
+    db.execute("CREATE TABLE later (id INTEGER PRIMARY KEY)")
+
+
+def dump(project):
+    tables = ask(project, "SELECT name FROM sqlite_master WHERE type = 'table'")
+    return {table: ask(project, f"SELECT * FROM {table}") for (table,) in tables}
+
+
+def test_a_file_is_backed_up_before_it_is_migrated_and_no_backup_is_replaced(next_release, project):
+    expected, taken = fairdesk.results(project, 1), project.with_stem("my audit (format 1 backup)")
+    taken.write_text("An earlier one")
+    next_release(add_a_table)
+    assert fairdesk.results(project, 1) == expected == fairdesk.results(project, 1)
+    assert ask(project, "PRAGMA user_version") == [(schema.FORMAT_VERSION,)]
+    assert "later" in dump(project) and taken.read_text() == "An earlier one"
+    [backup] = set(project.parent.iterdir()) - {project, taken}
+    assert dump(backup) == dump(shutil.copyfile(FIRST, taken))
+    assert ask(backup, "PRAGMA user_version") == [(1,)]
+
+
+def test_a_migration_that_fails_leaves_the_file_as_it_was(next_release, project):
+    def fail(db):
+        db.execute("DELETE FROM labels")
+        raise KeyError
+
+    next_release(fail)
+    with pytest.raises(KeyError):
+        fairdesk.results(project)
+    assert project.read_bytes() == FIRST.read_bytes()
+
+
+def test_an_older_file_that_may_not_be_changed_is_read_all_the_same(
+    next_release, project, monkeypatch
+):
+    expected = fairdesk.results(project, 1)
+    next_release(add_a_table)
+    monkeypatch.setattr("os.access", lambda *_: False)  # permissions do not bind root
+    assert fairdesk.results(project, 1) == expected
+    with pytest.raises(fairdesk.UserError, match="cannot be written"):
+        annotate(project, 1, title="Lost")
+    assert project.read_bytes() == FIRST.read_bytes() and len(list(project.parent.iterdir())) == 1
