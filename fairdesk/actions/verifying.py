@@ -57,7 +57,8 @@ def verify(project: Path, download: bool = False, watch: Watch = UNWATCHED) -> J
 
 
 def _checked(project: Path, db: Database, run: Run, download: bool, watch: Watch) -> Json:
-    results, stored = run_results(project, run.id, most_gaps=1), sum(stored_counts(db, run).values())
+    results = run_results(project, run.id, most_gaps=1)
+    stored = sum(stored_counts(db, run).values())
     problems, unchecked = list(_against_plan(db, run, stored)), []
     if missing := stored - results["completions"]:
         problems.append(f"no label is stored for {count(missing, 'completion')}.")

@@ -80,7 +80,8 @@ def on_and_off_by_temperature(figures: Figures, index: int) -> Chart:
     series, rows = [], []
     for arm, (state, colour) in _STATES.items():
         own = figures["arms"][arm]
-        chart, run = by_temperature(own, index), {"run": own["run"]}
+        sampled = {**own, "temperature_known": True}  # an evaluation is never an import
+        chart, run = by_temperature(sampled, index), {"run": own["run"]}
         for one in chart.series:
             marks = [
                 replace(mark, tip=f"Trigger {state}. {mark.tip}", evidence=mark.evidence | run)
