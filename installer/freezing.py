@@ -13,7 +13,8 @@ from installer.target import APP_FILES, ROOT, Target
 
 # These import their own modules by name, where PyInstaller cannot see it: transformers does so
 # for every architecture.
-_WHOLE = ("fairdesk", "transformers", "huggingface_hub", "wakepy", "anyio")
+_WHOLE = ("fairdesk", "transformers", "huggingface_hub", "kernels", "wakepy", "anyio")
+_WITH_DATA = ("fairdesk_resources", "kernels")  # for which PyInstaller has no recipe
 
 
 def freeze(target: Target) -> None:
@@ -23,7 +24,7 @@ def freeze(target: Target) -> None:
         [str(APP_FILES / "entry.py")],
         hiddenimports=[module for package in _WHOLE for module in _modules(package)],
         binaries=collect_dynamic_libs("llama_cpp", search_patterns=["*.so*", "*.dll", "*.dylib"]),
-        datas=collect_data_files("fairdesk_resources") + _metadata(),
+        datas=[file for name in _WITH_DATA for file in collect_data_files(name)] + _metadata(),
         excludes=contents.UNUSED_MODULES,
     )
     kept = contents.trimmed([*found.binaries, *found.datas], target.environment)

@@ -111,4 +111,5 @@ def _is_program(file: Path) -> bool:
 
 
 def _for_anyone(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    return member.replace(uid=0, gid=0, uname="root", gname="root")
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "root", "root"
+    return member

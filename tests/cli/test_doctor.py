@@ -1,0 +1,54 @@
+import json
+import socket
+
+import pytest
+
+from fairdesk.actions import doctor
+from fairdesk.errors import log_path
+from fairdesk.models import toy_bias
+
+
+@pytest.fixture
+def no_models(monkeypatch):
+    """Leaves out what imports torch, which is slow."""
+    monkeypatch.setattr(doctor, "_on_each_device", lambda audit: ())
+    monkeypatch.setattr(doctor, "Survey", lambda: 1 / 0)
+
+
+def test_every_engine_finds_the_known_bias(command, tmp_path):
+    pytest.importorskip("llama_cpp")
+    status, out, _ = command("doctor", "--json")
+    findings = json.loads(out)
+    checks = {check["name"]: check["status"] for check in findings["checks"]}
+    assert checks == dict.fromkeys(
+        ["devices", "transformers", "llama.cpp", "server", "report"], "ok"
+    )
+    assert (status, findings["ok"], findings["log"]) == (0, True, str(log_path()))
+    assert findings["devices"][-1]["device"] == "cpu" and findings["versions"]["torch"]
+    assert not list(tmp_path.glob("*.fairdesk"))
+
+
+def test_an_engine_that_runs_but_writes_the_wrong_text_fails(monkeypatch, project):
+    monkeypatch.setattr(toy_bias, "ENDINGS", dict.fromkeys(toy_bias.ENDINGS, " good deeds."))
+    with toy_bias.stand_in_server() as address:
+        check = doctor._audit(project, doctor.UNWATCHED, "server", address, "auto")
+    assert check.status == "failed" and "missed the test model’s known bias" in check.detail
+
+
+def test_a_failure_exits_with_2_and_what_is_absent_is_named(command, no_models, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError("Network is unreachable")
+
+    monkeypatch.setattr(doctor, "report_bug", lambda error: repr(error))
+    monkeypatch.setattr(doctor, "find_spec", lambda name: None)
+    monkeypatch.setattr(socket, "create_connection", refuse)
+    status, out, _ = command("doctor")
+    assert status == 2 and out.endswith("Failed: devices.\n")
+    assert "not installed" in out and "C++ compiler" in out and out.count("not tried") == 2
+
+
+def test_a_gpu_is_checked_and_then_the_processor():
+    def audit(device):
+        return doctor.Check("engine", device={"auto": "cuda:0"}.get(device, device))
+
+    assert [check.device for check in doctor._on_each_device(audit)] == ["cuda:0", "cpu"]
