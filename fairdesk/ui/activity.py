@@ -15,6 +15,10 @@ from fairdesk.ui.widgets import Notice
 from fairdesk.worker.supervisor import Control
 
 _Answer = TypeVar("_Answer")
+_STILL_WORKING = (
+    "Fairdesk is still working. If you stop now, all that is finished stays saved, and a run can "
+    "be resumed later."
+)
 
 
 class Activity(QObject):
@@ -91,15 +95,11 @@ class Activity(QObject):
                 lambda: self.begin("Downloading", partial(download, model), lambda _: then()),
             )
 
-    def once_stopped(self, answer: str, action: Callable[[], object]) -> None:
-        """For what would end the work: with any under way, the user is asked first."""
-        if self.busy:
-            self._notice.ask(
-                "Fairdesk is still working. If you stop now, all that is finished stays saved, "
-                "and a run can be resumed later.",
-                answer,
-                action,
-            )
+    def once_stopped(self, action: Callable[[], object]) -> None:
+        """For what would end the work: with any under way, the user is asked first. To try
+        again while the question stands is to say yes."""
+        if self.busy and (self._notice.isHidden() or self._notice.text.text() != _STILL_WORKING):
+            self._notice.ask(_STILL_WORKING, "Stop and close", action)
         else:
             action()
 

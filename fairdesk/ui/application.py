@@ -17,6 +17,8 @@ from fairdesk.ui.garbage import collect_on_the_thread_of
 from fairdesk.ui.theme import apply_theme, logo
 from fairdesk.ui.window import Window
 
+_TITLE_BAR = 40  # pixels, at most
+
 
 def prepare(application: QApplication) -> None:
     application.setOrganizationName("Fairdesk")
@@ -61,7 +63,10 @@ def launch(project: str | None) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # every finished batch is already saved
     if sys.platform == "darwin":
         application.installEventFilter(_FileOpener(window))
-    window.show()
+    if window.height() + _TITLE_BAR > window.screen().availableSize().height():
+        window.showMaximized()  # or the title bar would push its foot off the screen
+    else:
+        window.show()
     if project:
         window.open_project(Path(project))
     return application.exec()

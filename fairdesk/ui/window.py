@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from fairdesk.actions.projects import Contents
     from fairdesk.ui.workspace import Workspace
 
+_Then = Callable[["Workspace"], object] | None  # what to do once a project is open
+
 
 class Window(QMainWindow):
     """It appears before numpy and pyqtgraph load, which is why some imports sit in methods."""
@@ -36,7 +38,6 @@ class Window(QMainWindow):
         self.undo_group = QUndoGroup(self)
         self._opening = False
         self._hold = ExitStack()  # on the open project
-        self._once_open: Callable[[Workspace], object] | None = None
         self._background = Background(self)
         self._background.failed.connect(self.report)
         self.menus = Menus(self)
@@ -50,17 +51,16 @@ class Window(QMainWindow):
         self._show_state()
         QTimer.singleShot(100, self, self._load_the_rest)
 
-    def new_project(self, folder: Path | None = None) -> None:
+    def new_project(self, folder: Path | None = None, then: _Then = None) -> None:
         def create() -> "Contents":
             from fairdesk.actions.projects import new_project
 
             return new_project(folder or _usual_folder(), f"Audit {date.today()}")
 
-        self._open(create)
+        self._open(create, then=then)
 
     def new_guided_audit(self) -> None:
-        self._once_open = lambda workspace: workspace.go_to_step("Guide")
-        self.new_project()
+        self.new_project(then=lambda workspace: workspace.go_to_step("Guide"))
 
     def open_example(self) -> None:
         def copy() -> "Contents":
@@ -70,19 +70,19 @@ class Window(QMainWindow):
 
         self._open(copy)
 
-    def open_project(self, path: Path, read_only: bool = False) -> None:
+    def open_project(self, path: Path, read_only: bool = False, then: _Then = None) -> None:
         def read() -> "Contents":
             from fairdesk.actions.projects import read_project
 
             return read_project(path)
 
         if not (self.workspace and self.workspace.document.path == path.absolute()):
-            self._open(read, read_only)
+            self._open(read, read_only, then)
 
     def leave(self, action: Callable[[], object]) -> None:
         """For what closes the open project."""
         if self.workspace:
-            self.workspace.activity.once_stopped("Stop and close", action)
+            self.workspace.activity.once_stopped(action)
         else:
             action()
 
@@ -100,8 +100,7 @@ class Window(QMainWindow):
         message = str(mendable(error) or report_bug(error))
         if isinstance(error, Rescued):
             self.close_project()
-            self._once_open = lambda workspace: workspace.notice.tell(message, "problem")
-            self.open_project(error.copy)
+            self.open_project(error.copy, then=lambda own: own.notice.tell(message, "problem"))
         (self.workspace or self.welcome).notice.tell(message, "problem")
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -116,13 +115,12 @@ class Window(QMainWindow):
         elif self.workspace:
             exchange.receive(self.workspace, path)
         else:
-            self._once_open = lambda workspace: exchange.receive(workspace, path)
-            self.new_project()
+            self.new_project(then=lambda workspace: exchange.receive(workspace, path))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if event.spontaneous() and self.workspace and self.workspace.activity.busy:
             event.ignore()
-            self.leave(self.close)
+            self.leave(partial(QTimer.singleShot, 0, self, self.close))  # not from within itself
         else:
             self._background.close()
             self.close_project()
@@ -132,15 +130,17 @@ class Window(QMainWindow):
         for name in ("guiding", "mitigating", "reporting"):
             self._background.call(partial(import_module, f"fairdesk.actions.{name}"))
 
-    def _open(self, read: Callable[[], "Contents"], read_only: bool = False) -> None:
+    def _open(
+        self, read: Callable[[], "Contents"], read_only: bool = False, then: _Then = None
+    ) -> None:
         def failed(error: Exception) -> None:
-            self._opening, self._once_open = False, None
+            self._opening = False
             self.report(error)
 
         def begin() -> None:
             self._opening = True
             self._load_the_rest()
-            self._background.call(read, partial(self._show, read_only), failed)
+            self._background.call(read, partial(self._show, read_only, then), failed)
 
         if not self._opening:  # a double click must not make two projects
             self.leave(begin)
@@ -151,7 +151,7 @@ class Window(QMainWindow):
             self.close_project()
             self.open_project(path)
 
-    def _show(self, read_only: bool, contents: "Contents") -> None:
+    def _show(self, read_only: bool, then: _Then, contents: "Contents") -> None:
         from fairdesk.actions.projects import held
         from fairdesk.ui.document import Document
 
@@ -179,9 +179,8 @@ class Window(QMainWindow):
         self._show_state()
         # A full collection over the libraries' objects would stall the window during a run.
         gc.freeze()
-        act, self._once_open = self._once_open, None
-        if act:
-            act(self.workspace)
+        if then:
+            then(self.workspace)
 
     def _show_state(self) -> None:
         name = f"{self.workspace.document.path.stem} – " if self.workspace else ""
