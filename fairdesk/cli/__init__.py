@@ -12,14 +12,21 @@ from fairdesk.errors import Cancelled, UserError, mendable, report_bug
 from fairdesk.worker.supervisor import CHILD_COMMAND
 
 BUG, MENDABLE, INTERRUPTED = 1, 2, 130
+_BLAS_THREADS, _SET_HERE = "OPENBLAS_NUM_THREADS", "FAIRDESK_LIMITED_BLAS"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if words == [CHILD_COMMAND]:
+        if os.environ.pop(_SET_HERE, None):
+            os.environ.pop(_BLAS_THREADS, None)
         from fairdesk.worker.child import serve
 
         serve()
+    if _BLAS_THREADS not in os.environ:
+        # The statistics multiply many small matrices. Beside a busy model, threads that wait for
+        # each other make that several times slower. The model's own process is left its threads.
+        os.environ[_BLAS_THREADS] = os.environ[_SET_HERE] = "1"
     try:
         options = parse(words)
         if options.command is None:

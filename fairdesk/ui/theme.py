@@ -1,5 +1,7 @@
 """Light and dark."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
@@ -30,6 +32,20 @@ def chosen_theme() -> str:
 def choose_theme(name: str) -> None:
     QSettings().setValue("theme", name)
     apply_theme()
+
+
+@contextmanager
+def unstyled() -> Iterator[None]:
+    """For building many widgets. Under a style sheet, Qt styles a widget and all that it holds
+    again whenever it joins a layout, which takes three times as long as the building."""
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    sheet = application.styleSheet()
+    application.setStyleSheet("")
+    try:
+        yield
+    finally:
+        application.setStyleSheet(sheet)
 
 
 def apply_theme() -> None:

@@ -19,6 +19,7 @@ from fairdesk.ui import exchange
 from fairdesk.ui.background import Background
 from fairdesk.ui.menus import Menus
 from fairdesk.ui.recent import recent_projects, remember
+from fairdesk.ui.theme import unstyled
 from fairdesk.ui.welcome import Welcome
 from fairdesk.ui.widgets import Pages
 
@@ -168,12 +169,14 @@ class Window(QMainWindow):
         document = Document(contents, bool(reason), self)  # it reads while the panels load
         from fairdesk.ui.workspace import Workspace
 
-        self.workspace = Workspace(document, reason)
+        with unstyled():
+            self.workspace = Workspace(document, reason)
+            self._pages.addWidget(self.workspace)
         self.workspace.failed.connect(self.report)
         self.workspace.edit_wanted.connect(self._edit)
         self.undo_group.addStack(self.workspace.document.undo_stack)
         self.undo_group.setActiveStack(self.workspace.document.undo_stack)
-        self._pages.setCurrentIndex(self._pages.addWidget(self.workspace))
+        self._pages.setCurrentWidget(self.workspace)
         self.workspace.steps.setFocus()
         remember(contents.path)
         self._show_state()
