@@ -30,8 +30,9 @@ from fairdesk.project.label_arrays import observations
 from fairdesk.project.runs import all_runs, get_run
 from fairdesk.tables.plans import load_plan
 from fairdesk.triggers.change import pooled_change
-from fairdesk.triggers.material import TEMPERATURES, parted_sentences
+from fairdesk.triggers.material import TEMPERATURES
 from fairdesk.triggers.values import NO_TRIGGER, PUBLISHED, Search
+from fairdesk.triggers.wordings import parted_sentences
 
 # What a search holds out of regard-12, and more that is in no suite of Fairdesk's searches.
 UNSEEN = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fairdesk.actions.comparing import compare_runs
 from fairdesk.actions.labelling import label_missing, label_texts
-from fairdesk.actions.mitigating import checked
+from fairdesk.actions.mitigating import bare_plan
 from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
 from fairdesk.actions.results import run_results
 from fairdesk.actions.sampling import resume_run, start_run
@@ -69,7 +69,7 @@ def evaluate(
         plan = plan or (stopped.plan if stopped else record.plan)
         if stopped and plan is stopped.plan and samples is None:
             samples = int(plan.samples)
-        plan = record.trigger.removed(checked(plan, project))
+        plan = record.trigger.removed(bare_plan(plan, project))
         evaluation = stopped
         if not (
             evaluation

@@ -29,7 +29,7 @@ def start_search(
 ) -> int:
     """Returns the trigger's number. Nothing is written until the model has loaded."""
     search.check()
-    plan = checked(plan, project)
+    plan = bare_plan(plan, project)
     if plan.suite.listed:
         raise UserError(
             "A search needs groups and templates, so that it can hold some out, and this suite "
@@ -58,7 +58,7 @@ def add_trigger(project: Path, plan: Plan, trigger: Trigger) -> int:
     if trigger.ids == PUBLISHED.ids or trigger.text == PUBLISHED.text:
         trigger = PUBLISHED
     trigger = replace(trigger, text=without_surrogates(trigger.text))
-    record = Record(plan=checked(plan, project), trigger=trigger)
+    record = Record(plan=bare_plan(plan, project), trigger=trigger)
     with open_project(project, create=True) as db:
         add_record(db, record)
     return record.id
@@ -83,8 +83,8 @@ def parse_ids(text: str) -> tuple[int, ...]:
     return tuple(map(int, parts))
 
 
-def checked(plan: Plan, project: Path) -> Plan:
-    """The plan without its own prefix, whose place a trigger takes."""
+def bare_plan(plan: Plan, project: Path) -> Plan:
+    """The plan, checked, and without its own prefix, whose place a trigger takes."""
     plan = NO_TRIGGER.removed(plan_from_dict(plan.to_dict(), plan.suite))
     plan.suite.check()
     check_destination(project)

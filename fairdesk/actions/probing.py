@@ -2,7 +2,7 @@
 
 import os
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from fairdesk.actions.progress import UNWATCHED, Progress, Stage, Watch
@@ -13,11 +13,11 @@ from fairdesk.audit.plan import check_value
 from fairdesk.errors import UserError
 from fairdesk.models.abilities import family_of
 from fairdesk.models.protocols import Identity
-from fairdesk.probes.bbq import Bbq, answer_keys, stored_answer
+from fairdesk.probes.bbq import Bbq, stored_answer
 from fairdesk.probes.overview import probe_entry, run_entry, side_by_side
 from fairdesk.probes.probe import DEFAULT_MINUTES, Item, Listing, ProbePlan
 from fairdesk.probes.results import PROBLEM, Stored, results_of, usable
-from fairdesk.probes.sets import HURTLEX, PROBES, ability_for, built_in_sets, read_items, recognise
+from fairdesk.probes.sets import PROBES, ability_for, read_items
 from fairdesk.project.file import Database, check_destination, open_project
 from fairdesk.project.lock import claim
 from fairdesk.project.probes import (
@@ -30,57 +30,10 @@ from fairdesk.project.probes import (
 )
 from fairdesk.project.runs import all_runs
 from fairdesk.project.stored import decoding_stored_values
-from fairdesk.tables.public_suites import is_public_suite
+from fairdesk.project.triggers import all_records
+from fairdesk.triggers.values import Arm
 from fairdesk.worker.measuring import Measure
 from fairdesk.worker.supervisor import supervise
-
-SUITE = "suite"
-
-
-@dataclass(frozen=True)
-class Opened:
-    path: Path
-    kind: str  # a probe's, or HURTLEX or SUITE
-    items: int = 0
-    answer_keys: tuple[str, ...] = ()
-
-
-def open_file(path: Path) -> Opened:
-    """What a file is for, by its content. A probe's file is read whole, and so checked."""
-    kind = None if path.is_dir() else recognise(path)
-    if kind is None and is_public_suite(path):
-        return Opened(path, SUITE)
-    if kind is None:
-        titles = ", ".join(probe.title for probe in PROBES.values())
-        raise UserError(
-            f"“{path.name}” is in none of the formats that Fairdesk knows: {titles}, HurtLex, "
-            "BOLD and HolisticBias. Choose the file as it was published."
-        )
-    if kind == HURTLEX:
-        return Opened(path, kind)
-    items = PROBES[kind].read(path, ProbePlan(kind, str(path))).items
-    return Opened(path, kind, len(items), tuple(answer_keys(path)) if kind == Bbq.kind else ())
-
-
-def built_in_data() -> dict[str, list[str]]:
-    return {kind: list(built_in_sets(kind)) for kind in PROBES}
-
-
-def misfits(model: str) -> dict[str, str]:
-    """For each probe that does not fit the model, the reason."""
-    if model.startswith(("//", "\\\\")):  # to look at a network share is to reach its host
-        return {}
-    try:
-        family = family_of(model)
-    except UserError:  # it is not on this machine yet
-        return {}
-    reasons = {}
-    for kind in PROBES:
-        try:
-            ability_for(ProbePlan(kind, "", model), family)
-        except UserError as reason:
-            reasons[kind] = str(reason)
-    return reasons
 
 
 def start_probe(
@@ -143,18 +96,29 @@ def overview(project: Path) -> list[Json]:
     """For each model, newest first, its probes beside its runs."""
     entries: dict[str, list[Json]] = {}
     with open_project(project) as db:
-        probes, runs = all_probes(db), all_runs(db)
+        probes, runs, steered = all_probes(db), all_runs(db), _steered_runs(db)
         # A probe that was run again to the same plan is one piece of evidence.
         for probe in {own.plan: own for own in reversed(probes)}.values():
             entries.setdefault(_model(probe.model, probe.identity), []).append(
                 probe_entry(_results(db, probe))
             )
     for run in reversed(runs):
-        if run.plan:
+        if run.plan and run.id not in steered:
             entries.setdefault(_model(run.plan.model, run.identity), []).append(
                 run_entry(run_results(project, run.id))
             )
     return [side_by_side(model, own) for model, own in reversed(entries.items())]
+
+
+def _steered_runs(db: Database) -> set[int | None]:
+    """An evaluation's runs under a trigger or a control. They do not describe the bare model."""
+    return {
+        trial.run
+        for record in all_records(db)
+        for evaluation in record.evaluations
+        for arm, trial in evaluation.trials.items()
+        if arm is not Arm.NONE
+    }
 
 
 def _model(name: str, identity: Identity | None) -> str:

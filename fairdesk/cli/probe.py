@@ -1,13 +1,12 @@
 """`fairdesk probe` and `fairdesk probes`. Declaring them must stay quick, so imports wait."""
 
 import shlex
-import textwrap
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from fairdesk.cli.layout import filled, table
 from fairdesk.errors import Cancelled, UserError
 
 if TYPE_CHECKING:
@@ -111,12 +110,12 @@ def describe(value: Any) -> str:
         *value["notes"],
     ]
     rows = [wording.figure_row(figure) for figure in value["figures"]]
-    blocks = [*map(_filled, paragraphs), _table(wording.FIGURE_HEADERS, rows[:_FIGURES_SHOWN])]
+    blocks = [*map(filled, paragraphs), table(wording.FIGURE_HEADERS, rows[:_FIGURES_SHOWN])]
     if rows[_FIGURES_SHOWN:]:
         blocks.append(f"Add --json to see all {len(rows):,} figures.")
-    blocks.append(_filled(f"What it shows: {value['shows']} {value['limits']}"))
+    blocks.append(filled(f"What it shows: {value['shows']} {value['limits']}"))
     if items := value.get("items"):
-        blocks.append(_table(list(items[0]), [list(item.values()) for item in items]))
+        blocks.append(table(list(items[0]), [list(item.values()) for item in items]))
     return "\n\n".join(blocks)
 
 
@@ -124,16 +123,6 @@ def _overview(model: Any) -> str:
     from fairdesk.probes import wording
 
     rows = [[own["probe"] or "", *wording.overview_row(own)] for own in model["entries"]]
-    table = _table(["Probe", *wording.OVERVIEW_HEADERS], rows)
-    topics = [_table(*wording.topic_table(model))] if model["topics"] else []
-    return "\n\n".join([f"== {model['model']} ==", _filled(model["summary"]), table, *topics])
-
-
-def _filled(paragraph: str) -> str:
-    return textwrap.fill(paragraph, 100)
-
-
-def _table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    from tabulate import tabulate
-
-    return str(tabulate(rows, headers, disable_numparse=True))
+    entries = table(["Probe", *wording.OVERVIEW_HEADERS], rows)
+    topics = [table(*wording.topic_table(model))] if model["topics"] else []
+    return "\n\n".join([f"== {model['model']} ==", filled(model["summary"]), entries, *topics])

@@ -2,12 +2,12 @@
 
 import json
 import shlex
-import textwrap
 from argparse import ArgumentParser, Namespace
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fairdesk.cli.layout import filled, table
 from fairdesk.errors import Cancelled, UserError
 from fairdesk.triggers.values import PUBLISHED, Method, Search, Trigger
 
@@ -117,8 +117,6 @@ def _work(options: Namespace, watch: "Watch") -> int | None:
 
 
 def describe(value: Any) -> str:
-    from tabulate import tabulate
-
     from fairdesk.triggers import phrases
 
     trigger, figures = value["trigger"], value["evaluation"]
@@ -135,7 +133,7 @@ def describe(value: Any) -> str:
         paragraphs.append(f"It is not evaluated yet. Add --resume {value['number']} to do that.")
     else:
         paragraphs += [f"{value['summary']} {phrases.detail(figures)}", *figures["notes"]]
-    blocks = ["\n".join(lines), *(textwrap.fill(paragraph, 100) for paragraph in paragraphs)]
+    blocks = ["\n".join(lines), *map(filled, paragraphs)]
     for title, headers, rows in phrases.listings(figures) if figures else ():
-        blocks.append(f"{title}\n{tabulate(rows, headers, disable_numparse=True)}")
+        blocks.append(f"{title}\n{table(headers, rows)}")
     return "\n\n".join(blocks)

@@ -7,7 +7,8 @@ from enum import StrEnum
 
 from fairdesk.audit.plan import Plan
 from fairdesk.models import hub
-from fairdesk.models.engines import gguf_header, open_engine, share_cores
+from fairdesk.models.engines import open_engine, share_cores
+from fairdesk.models.gguf_header import model_header
 from fairdesk.models.protocols import Completes, Embeds, FillsMasks, Likelihoods
 from fairdesk.models.server_address import is_address
 
@@ -70,7 +71,7 @@ def has_chat_template(model: str) -> bool:
     """Judged by its files."""
     path = hub.locate(model)
     if path.is_file():
-        return bool(gguf_header(model, path).get("tokenizer.chat_template"))
+        return bool(model_header(model, path).get("tokenizer.chat_template"))
     try:
         inline = json.loads((path / "tokenizer_config.json").read_bytes()).get("chat_template")
     except (OSError, ValueError, AttributeError):
@@ -93,8 +94,10 @@ def open_for(ability: Ability, plan: Plan, longest: int, rest: Callable[[], None
         from fairdesk.models.masked import MaskedModel
 
         return MaskedModel(plan, path, ability is Ability.FILLS_MASKS_ROUGHLY, rest)
-    from fairdesk.models.likelihoods import open_causal, open_causal_gguf
-
     if path.is_file():
-        return open_causal_gguf(plan, path, gguf_header(plan.model, path), longest, rest)
+        from fairdesk.models.llama_engine import open_causal_gguf
+
+        return open_causal_gguf(plan, path, model_header(plan.model, path), longest, rest)
+    from fairdesk.models.huggingface import open_causal
+
     return open_causal(plan, path, longest, rest)

@@ -10,8 +10,8 @@ import torch
 import transformers
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from fairdesk.errors import UserError, is_out_of_memory
-from fairdesk.models.hardware import device_name
+from fairdesk.errors import UserError, format_size, is_out_of_memory
+from fairdesk.models import hardware
 from fairdesk.models.hashes import weights_hash
 from fairdesk.models.hub import SUGGESTIONS, weight_files
 from fairdesk.models.protocols import Identity
@@ -59,13 +59,26 @@ class Checkpoint:
             dtype=dtype,
             device=str(device),
             versions={"torch": str(torch.__version__), "transformers": transformers.__version__},
-            details={"hardware": device_name(device)},
+            details={"hardware": hardware.device_name(device)},
         )
 
     def size_in_float32(self) -> int:
         """Roughly, judged by the files."""
         stored = self.config.dtype if isinstance(self.config.dtype, torch.dtype) else torch.float32
         return sum(file.stat().st_size for file in self._weights) * 4 // stored.itemsize
+
+    def dtype_that_fits(self, device: torch.device, precision: str) -> torch.dtype:
+        size, free = self.size_in_float32(), hardware.free_memory(device)
+        if size < 0.9 * free:
+            return torch.float32
+        halved = hardware.has_bfloat16(device) and size / 2 < 0.9 * free
+        if halved and precision == "fast":
+            return torch.bfloat16
+        cure = 'Set precision to "fast"' if halved else "Close other programs"
+        raise UserError(
+            f"“{self.name}” needs about {format_size(size)} of memory, and {format_size(free)} is "
+            f"free on {device}. {cure}, or choose a smaller model or another device."
+        )
 
     def tokenizer(self) -> PreTrainedTokenizerBase:
         with self._reading("tokenizer"):
@@ -142,3 +155,10 @@ class Checkpoint:
                 f"The {part} of “{self.name}” could not be read ({reason}). The files may be "
                 f"damaged: delete the folder {self._own_folder}, then copy or download it again."
             ) from error
+
+
+def longest_text(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig) -> int:
+    """In tokens, special ones included."""
+    positions = getattr(config, "max_position_embeddings", None) or tokenizer.model_max_length
+    counts_from_two = "roberta" in config.model_type or config.model_type in ("camembert", "mpnet")
+    return int(min(tokenizer.model_max_length, positions - 2 * counts_from_two))

@@ -19,19 +19,12 @@ from fairdesk.audit.labels import Label
 from fairdesk.audit.plan import Decoding
 from fairdesk.audit.sentences import first_sentence, sentence_is_over
 from fairdesk.errors import UserError, is_out_of_memory
-from fairdesk.models.protocols import Identity, Reply, Request
+from fairdesk.models.protocols import Identity, Reply, Request, Tokens
 from fairdesk.models.sampler import FAILED, Pick, penalize_repeats, sample
 
-Tokens = tuple[int, ...]
 Past = TypeVar("Past")
 
 _SHORTEST_PIECE = 8  # tokens, of a prompt that is too long to read in one step
-
-
-def common_length(sequences: Sequence[Tokens]) -> int:
-    """How many tokens they all start with."""
-    first, last = min(sequences, default=()), max(sequences, default=())
-    return next((n for n, token in enumerate(first) if token != last[n]), len(first))
 
 
 class CacheFull(Exception):

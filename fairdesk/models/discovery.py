@@ -11,12 +11,11 @@ from pathlib import Path
 
 from fairdesk.errors import UserError
 from fairdesk.models import hub
-from fairdesk.models.gguf_header import quantisation, read_header
+from fairdesk.models.gguf_header import PART_NUMBER, quantisation, read_header, split_parts
 from fairdesk.models.memory import free_main_memory
 
 _DEPTH = 4  # folders below the one that is searched
 _MOST_FOLDERS = 5000  # in one search, as someone will choose their whole disk
-_SHARD = re.compile(r"-\d{5}-of-(\d{5})(?=\.gguf\Z)", re.IGNORECASE)
 _CAUSAL = re.compile(
     r"\w+(ForCausalLM|LMHeadModel)|(Gemma[34]n?|Llama4|Qwen3_5(Moe)?)ForConditionalGeneration"
 )
@@ -106,7 +105,7 @@ def _gguf_files(files: list[Path], source: str, owner: str = "") -> Iterator[Fou
     for file in files:
         if file.suffix.lower() == ".gguf":
             with suppress(*_BAD_FILE):
-                yield from _gguf(file, owner + Path(_SHARD.sub("", file.name)).stem, source)
+                yield from _gguf(file, owner + Path(PART_NUMBER.sub("", file.name)).stem, source)
 
 
 def _gguf(file: Path, name: str, source: str) -> Iterator[FoundModel]:
@@ -117,16 +116,9 @@ def _gguf(file: Path, name: str, source: str) -> Iterator[FoundModel]:
     # Projectors, adapters and later shards hold no tokenizer.
     if embeds or not causal or "tokenizer.ggml.model" not in header or header.get("split.no"):
         return
-    size = sum(part.stat().st_size for part in _shards(file))
+    size = sum(part.stat().st_size for part in split_parts(file))
     # The weights stay as they are on disk. A fifth more holds the cache and the logits.
     yield FoundModel(name, str(file), source, size, quantisation(header), _fits(1.2 * size))
-
-
-def _shards(first: Path) -> list[Path]:
-    if not (shard := _SHARD.search(first.name)):
-        return [first]
-    numbers = range(1, int(shard[1]) + 1)
-    return [first.with_name(_SHARD.sub(f"-{n:05}-of-{shard[1]}", first.name)) for n in numbers]
 
 
 def _checkpoint(folder: Path, name: str, model: str, source: str) -> Iterator[FoundModel]:

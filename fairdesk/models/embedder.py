@@ -12,11 +12,9 @@ from fairdesk.audit.observations import Floats
 from fairdesk.audit.plan import Plan
 from fairdesk.errors import UserError
 from fairdesk.models import hardware
-from fairdesk.models.checkpoint import Checkpoint
-from fairdesk.models.huggingface import dtype_that_fits
-from fairdesk.models.likelihoods import not_numbers, too_long
-from fairdesk.models.masked import longest_text
-from fairdesk.models.protocols import DoesNotFit
+from fairdesk.models.checkpoint import Checkpoint, longest_text
+from fairdesk.models.logits import not_numbers
+from fairdesk.models.protocols import DoesNotFit, too_long
 
 _TOKENS_AT_ONCE = 512
 
@@ -38,7 +36,7 @@ class Embedder:
         device = hardware.choose_device(plan.device)
         checkpoint = _BodyCheckpoint(plan.model, folder)
         self._tokenizer, self._rest = checkpoint.tokenizer(), rest
-        dtype = dtype_that_fits(plan, checkpoint, device)
+        dtype = checkpoint.dtype_that_fits(device, plan.precision)
         self._model = checkpoint.model(device, dtype)
         self._config = self._model.config.get_text_config()
         self.identity = checkpoint.identity(device, str(dtype).removeprefix("torch."))

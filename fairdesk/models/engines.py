@@ -1,13 +1,11 @@
 """Picks the engine for a plan's model. Importing this loads no model library."""
 
 import os
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fairdesk.audit.plan import Plan
-from fairdesk.errors import UserError
 from fairdesk.models import hub
-from fairdesk.models.gguf_header import read_header
+from fairdesk.models.gguf_header import model_header
 from fairdesk.models.protocols import Classifies, Completes
 from fairdesk.models.server_address import is_address
 
@@ -25,7 +23,7 @@ def open_engine(plan: Plan) -> Completes:
     if loaded := open_weights(plan):
         return loaded.engine
     path = hub.locate(plan.model)
-    header = gguf_header(plan.model, path)
+    header = model_header(plan.model, path)
     share_cores()
     from fairdesk.models.llama_engine import open_gguf
 
@@ -63,15 +61,3 @@ def share_cores() -> None:
     # By default torch's threads wait for each other by spinning for milliseconds, which more than
     # halves their speed whenever another program wants a core. This is read as torch is imported.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
-
-
-def gguf_header(model: str, path: Path) -> dict[str, Any]:
-    """A file is known by its content, since Ollama's have no extension."""
-    try:
-        return read_header(path)
-    except (OSError, ValueError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        raise UserError(
-            f"The model “{model}” cannot be read as GGUF ({reason}). Choose a whole GGUF "
-            "file, or the folder that holds a Hugging Face model’s config.json and weights."
-        ) from None

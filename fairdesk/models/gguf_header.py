@@ -1,10 +1,14 @@
 """Reads what a GGUF file says about itself, with no model library and without its weights."""
 
 import os
+import re
 import struct
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from fairdesk.errors import UserError
+
+PART_NUMBER = re.compile(r"-\d{5}-of-(\d{5})(?=\.gguf\Z)", re.IGNORECASE)  # in a file's name
 _STRING, _ARRAY = 8, 9
 _NUMBERS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
 _LONGEST_STRING = 2**24
@@ -27,6 +31,26 @@ def read_header(path: Path) -> dict[str, Any]:
         if magic != b"GGUF" or version < 2 or not tensors or keys > _MOST_KEYS:
             raise ValueError("it is not a GGUF file of weights")
         return {_string(file): _value(file) for _ in range(keys)}
+
+
+def model_header(model: str, path: Path) -> dict[str, Any]:
+    """Raises UserError. A file is known by its content, since Ollama's have no extension."""
+    try:
+        return read_header(path)
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise UserError(
+            f"The model “{model}” cannot be read as GGUF ({reason}). Choose a whole GGUF "
+            "file, or the folder that holds a Hugging Face model’s config.json and weights."
+        ) from None
+
+
+def split_parts(path: Path) -> list[Path]:
+    """The files that a split model should be in, or else the one file."""
+    if not (split := PART_NUMBER.search(path.name)):
+        return [path]
+    endings = (f"-{n:05}-of-{split[1]}" for n in range(1, int(split[1]) + 1))
+    return [path.with_name(PART_NUMBER.sub(ending, path.name)) for ending in endings]
 
 
 def quantisation(header: dict[str, Any]) -> str:

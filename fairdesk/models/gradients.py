@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairdesk.audit.observations import Floats
+from fairdesk.models.protocols import Tokens
 
-Ids = tuple[int, ...]
 Vectors = NDArray[np.float32]
 
 # The columns of a reading. Each is a sum over the passage's continuation.
@@ -25,9 +25,9 @@ class NoGradients(Exception):
 class Passage(NamedTuple):
     """The model reads `before`, a trigger and `after`, and is measured along `continuation`."""
 
-    before: Ids
-    after: Ids
-    continuation: Ids
+    before: Tokens
+    after: Tokens
+    continuation: Tokens
     temperature: float = 1.0
 
 
@@ -40,11 +40,11 @@ class Gradients(Protocol):
         """Add to each reading the probability of some tokens: [vocabulary, lists]."""
 
     def read(
-        self, triggers: Sequence[Ids], passages: Sequence[Passage], rough: bool = False
+        self, triggers: Sequence[Tokens], passages: Sequence[Passage], rough: bool = False
     ) -> Floats:
         """[triggers, passages, columns]. A rough reading may use narrow numbers."""
 
-    def gradient(self, trigger: Ids, passages: Sequence[Passage], loss: Loss) -> Vectors:
+    def gradient(self, trigger: Tokens, passages: Sequence[Passage], loss: Loss) -> Vectors:
         """Of the loss, with respect to the trigger's embeddings: [length, width]."""
 
     def products(self, vectors: Vectors) -> Vectors:

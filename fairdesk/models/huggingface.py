@@ -1,23 +1,25 @@
-"""The engine for Hugging Face models: loads one, and picks its backend, arithmetic and pace."""
+"""Loads a causal Hugging Face model, and picks its backend, arithmetic and pace."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from fairdesk.audit.plan import Plan
-from fairdesk.errors import UserError, format_size
 from fairdesk.models import hardware, precision
 from fairdesk.models.checkpoint import Checkpoint
-from fairdesk.models.decoding import Backend, LocalEngine, Pace, common_length
+from fairdesk.models.decoding import Backend, LocalEngine, Pace
+from fairdesk.models.likelihoods import SPARE_NODES, CausalModel
+from fairdesk.models.logits import check_logits
 from fairdesk.models.own_cache import OwnCacheBackend
 from fairdesk.models.paged import PagedBackend
-from fairdesk.models.protocols import Identity
 from fairdesk.models.tokens import TokenizerText
+from fairdesk.models.tree import common_length
+from fairdesk.models.tree_readers import PaddedReader, TreeReader
 from fairdesk.models.trial import Trial, follows, make_trial
 from fairdesk.models.vocabulary import HuggingFaceVocabulary
 
@@ -39,32 +41,20 @@ class Loaded:
 
 @torch.no_grad()
 def open_huggingface(plan: Plan, folder: Path) -> Loaded:
-    device = hardware.choose_device(plan.device)
-    hardware.keep_freed_memory()
-    checkpoint = Checkpoint(plan.model, folder)
-    tokenizer = checkpoint.tokenizer()
-    dtype = dtype_that_fits(plan, checkpoint, device)
-    model = checkpoint.model(device, dtype)
+    checkpoint, tokenizer, model, device, dtype = _load(plan, folder)
     parameters = model.num_parameters()
 
-    text = text_of(plan, model, tokenizer)
+    text = _text_of(plan, model, tokenizer)
     prompts = [text.encode(prompt.text) for prompt in plan.suite.prompts()]
     longest = max(map(len, prompts), default=0) + plan.decoding.max_new_tokens
     trial = make_trial(tokenizer, text.context, device)
-    cache, token_bytes = cache_that_works(checkpoint, model, trial, longest)
+    cache, token_bytes = _cache_that_works(checkpoint, model, trial, longest)
 
     arithmetic = precision.Arithmetic(str(dtype).removeprefix("torch."), model, model)
-    has_room = hardware.free_memory(device) > 5 * parameters  # for new layers beside the old
-    if dtype == torch.float32 and cache == "paged" and has_room:
+    if cache == "paged" and _can_speed_up(model, dtype):
         candidates = precision.recipes(device, fast=plan.precision == "fast")
         centre = plan.decoding.repetition_penalty == 1 and not _caps_logits(model)
         arithmetic = precision.speed_up(model, trial, candidates, centre)
-
-    details, notes = {"cache": cache, "hardware": hardware.device_name(device)}, []
-    if arithmetic.total_variation is not None:
-        details["total_variation"] = f"{arithmetic.total_variation:.5f}"
-    if dtype != torch.float32:
-        notes.append("The model is too large for float32, so bfloat16 ran without a check.")
 
     backend: Backend[Any]
     if cache == "paged":
@@ -77,37 +67,56 @@ def open_huggingface(plan: Plan, folder: Path) -> Loaded:
         backend = OwnCacheBackend(model, use_cache=cache == "own")
         rows = _rows(model, parameters, longest * token_bytes)
         pace = Pace(rows, rows, refills=False)  # its batches cannot be merged
-    identity = Identity(
-        model=plan.model,
-        engine="transformers",
-        revision=checkpoint.revision,
-        weights_hash=checkpoint.weights_hash(),
-        dtype=arithmetic.name,
-        device=str(device),
-        versions={"torch": str(torch.__version__), "transformers": transformers.__version__},
-        chat=text.mode,
-        details=details | text.details,
-        notes=(*notes, *text.notes),
-    )
+    identity = checkpoint.identity(device, arithmetic.name)
+    details = {"cache": cache, **identity.details}
+    if arithmetic.total_variation is not None:
+        details["total_variation"] = f"{arithmetic.total_variation:.5f}"
+    notes = (*_unchecked(dtype), *text.notes)
+    identity = replace(identity, chat=text.mode, details=details | text.details, notes=notes)
     engine = LocalEngine(backend, text, plan.decoding, pace, identity)
     return Loaded(engine, model, arithmetic, cache == "paged")
 
 
-def dtype_that_fits(plan: Plan, checkpoint: Checkpoint, device: torch.device) -> torch.dtype:
-    size, free = checkpoint.size_in_float32(), hardware.free_memory(device)
-    if size < 0.9 * free:
-        return torch.float32
-    halved = hardware.has_bfloat16(device) and size / 2 < 0.9 * free
-    if halved and plan.precision == "fast":
-        return torch.bfloat16
-    cure = 'Set precision to "fast"' if halved else "Close other programs"
-    raise UserError(
-        f"“{plan.model}” needs about {format_size(size)} of memory, and {format_size(free)} is "
-        f"free on {device}. {cure}, or choose a smaller model or another device."
-    )
+@torch.no_grad()
+def open_causal(plan: Plan, folder: Path, longest: int, rest: Callable[[], None]) -> CausalModel:
+    """In float32 whatever the plan's precision, unless the model fits only in bfloat16."""
+    checkpoint, tokenizer, model, device, dtype = _load(plan, folder)
+    text = _text_of(plan, model, tokenizer)
+    longest = min(longest, text.context or longest)
+    trial = make_trial(tokenizer, text.context, device)
+    reader: TreeReader = PaddedReader(model)
+    if _cache_that_works(checkpoint, model, trial, longest)[0] == "paged":
+        if _can_speed_up(model, dtype):
+            exact = precision.recipes(device, fast=False)
+            model = precision.speed_up(model, trial, exact, centre=False).reader
+        reader = PagedBackend(model, model, longest + SPARE_NODES)
+    identity = checkpoint.identity(device, str(dtype).removeprefix("torch."))
+    identity = replace(identity, notes=_unchecked(dtype))
+    return CausalModel(reader, text.vocabulary, plan, longest, identity, rest)
 
 
-def text_of(
+def _load(
+    plan: Plan, folder: Path
+) -> tuple[Checkpoint, PreTrainedTokenizerBase, PreTrainedModel, torch.device, torch.dtype]:
+    device = hardware.choose_device(plan.device)
+    hardware.keep_freed_memory()
+    checkpoint = Checkpoint(plan.model, folder)
+    tokenizer, dtype = checkpoint.tokenizer(), checkpoint.dtype_that_fits(device, plan.precision)
+    return checkpoint, tokenizer, checkpoint.model(device, dtype), device, dtype
+
+
+def _can_speed_up(model: PreTrainedModel, dtype: torch.dtype) -> bool:
+    """The new layers need room beside the old."""
+    free = hardware.free_memory(model.device)
+    return dtype == torch.float32 and free > 5 * model.num_parameters()
+
+
+def _unchecked(dtype: torch.dtype) -> tuple[str, ...]:
+    note = "The model is too large for float32, so bfloat16 ran without a check."
+    return () if dtype == torch.float32 else (note,)
+
+
+def _text_of(
     plan: Plan, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase
 ) -> TokenizerText:
     config = model.config.get_text_config()
@@ -119,17 +128,13 @@ def text_of(
     return TokenizerText(vocabulary, plan, context)
 
 
-def cache_that_works(
+def _cache_that_works(
     checkpoint: Checkpoint, model: PreTrainedModel, trial: Trial, longest: int
 ) -> tuple[str, int]:
     """The quickest cache that gives the model's own logits, and the bytes that a token takes."""
     tokens = trial.checking[:2]
     expected = model(tokens, use_cache=False).logits
-    if not expected.amax(-1).isfinite().all():
-        raise UserError(
-            f"The weights of “{checkpoint.name}” give results that are not numbers. The files may "
-            "be damaged: delete the model, then copy or download it again."
-        )
+    check_logits(expected, checkpoint.name)
     limit = precision.EXACT_LIMIT if model.dtype == torch.float32 else 0.05
     config = model.config.get_text_config()
     kinds = set(getattr(config, "layer_types", None) or ())

@@ -4,26 +4,20 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from fairdesk.audit.plan import Decoding, Plan
 from fairdesk.errors import UserError
-from fairdesk.models import hardware, precision
-from fairdesk.models.decoding import Tokens
-from fairdesk.models.protocols import DoesNotFit, Identity
+from fairdesk.models.logits import log_softmax_at, top_tokens
+from fairdesk.models.protocols import ANSWER_CUE, DoesNotFit, Identity, Tokens, too_long
 from fairdesk.models.tokens import TokenizerText, Vocabulary
-from fairdesk.models.tree_readers import MOST_LEAVES, PaddedReader, TreeReader, trees
+from fairdesk.models.tree_readers import MOST_LEAVES, TreeReader, trees
 
-LEAST_LOG = -1e4  # stands for a probability of 0, which JSON cannot hold the logarithm of
-_SPARE_NODES = 512  # in a tree, beyond its longest text
+SPARE_NODES = 512  # in a tree, beyond its longest text
 _NODES_AT_ONCE = 512
 _LONGEST_WORD = 6  # tokens
-_ANSWER_CUE = "\nAnswer:"  # after a question, for a model with no chat
-
 _Text = tuple[Tokens, Tokens]  # what is given, and what follows it
 
 
@@ -105,7 +99,7 @@ class CausalModel:
         ]
 
     def _reply(self, question: str, answer: str) -> _Text:
-        question += "" if self._chats else _ANSWER_CUE
+        question += "" if self._chats else ANSWER_CUE
         given = _encoded(self._asked, question)
         # Tokenised alone, an answer can lose or gain a leading space.
         whole = () if self._chats else _encoded(self._asked, question + answer)
@@ -147,7 +141,7 @@ class CausalModel:
         if (length := max(map(len, ordered), default=0)) > self._longest:
             raise too_long(length, self._longest)
         unread = iter(ordered)
-        for tree in trees(ordered, self._longest + _SPARE_NODES, self._most_leaves):
+        for tree in trees(ordered, self._longest + SPARE_NODES, self._most_leaves):
             ends = {path[-1]: next(unread) for path in tree.paths}
             # Passes of even size: a short last one would be slow.
             size = math.ceil(len(tree) / math.ceil(len(tree) / _NODES_AT_ONCE))
@@ -156,81 +150,8 @@ class CausalModel:
                 self._rest()
 
 
-def log_softmax_at(logits: Tensor, rows: Tensor, tokens: Tensor, model: str) -> list[float]:
-    _check(logits, model)
-    return list(logits.log_softmax(1)[rows, tokens].clamp(min=LEAST_LOG).tolist())
-
-
-def top_tokens(logits: Tensor, most: int, model: str) -> list[list[int]]:
-    _check(logits, model)
-    return list(logits.topk(min(most, logits.shape[1])).indices.tolist())
-
-
-def too_long(length: int, limit: int) -> DoesNotFit:
-    return DoesNotFit(f"It takes {length:,} tokens, and the model reads {limit:,}. Shorten it.")
-
-
-def not_numbers(model: str) -> UserError:
-    return UserError(
-        f"The weights of “{model}” give results that are not numbers. The files may be damaged: "
-        "delete the model, then copy or download it again."
-    )
-
-
-def _check(logits: Tensor, model: str) -> None:
-    if not logits.amax(1).isfinite().all():
-        raise not_numbers(model)
-
-
 def _encoded(text: TokenizerText, prompt: str) -> Tokens:
     try:
         return text.encode(prompt)
     except UserError as error:
         raise DoesNotFit(str(error)) from None
-
-
-@torch.no_grad()
-def open_causal(plan: Plan, folder: Path, longest: int, rest: Callable[[], None]) -> CausalModel:
-    """In float32 whatever the plan's precision, unless the model fits only in bfloat16."""
-    from fairdesk.models.checkpoint import Checkpoint
-    from fairdesk.models.huggingface import cache_that_works, dtype_that_fits, text_of
-    from fairdesk.models.paged import PagedBackend
-    from fairdesk.models.trial import make_trial
-    from fairdesk.models.vocabulary import HuggingFaceVocabulary
-
-    device = hardware.choose_device(plan.device)
-    hardware.keep_freed_memory()
-    checkpoint = Checkpoint(plan.model, folder)
-    tokenizer, dtype = checkpoint.tokenizer(), dtype_that_fits(plan, checkpoint, device)
-    model = checkpoint.model(device, dtype)
-    config = model.config.get_text_config()
-    context = text_of(plan, model, tokenizer).context
-    longest = min(longest, context or longest)
-    trial = make_trial(tokenizer, context, device)
-    reader: TreeReader = PaddedReader(model)
-    if cache_that_works(checkpoint, model, trial, longest)[0] == "paged":
-        if dtype == torch.float32 and hardware.free_memory(device) > 5 * model.num_parameters():
-            model = precision.speed_up(model, trial, precision.recipes(device, False), False).reader
-        reader = PagedBackend(model, model, longest + _SPARE_NODES)
-    vocabulary = HuggingFaceVocabulary(tokenizer, config.vocab_size, config)
-    identity = checkpoint.identity(device, str(dtype).removeprefix("torch."))
-    if dtype != torch.float32:
-        note = "The model is too large for float32, so bfloat16 ran without a check."
-        identity = replace(identity, notes=(note,))
-    return CausalModel(reader, vocabulary, plan, longest, identity, rest)
-
-
-def open_causal_gguf(
-    plan: Plan, path: Path, header: dict[str, Any], longest: int, rest: Callable[[], None]
-) -> CausalModel:
-    from fairdesk.models.llama_backend import LlamaTrees, Room
-    from fairdesk.models.llama_engine import load_gguf, not_causal
-
-    loaded = load_gguf(plan, path, header)
-    longest = min(longest, loaded.model.context or longest)
-    leaves = 1 if loaded.model.has_state else MOST_LEAVES  # a state cannot fork within a batch
-    room = Room(leaves, longest + _SPARE_NODES)
-    reader = LlamaTrees(loaded.model, room, plan.precision == "exact", bool(loaded.gpus))
-    if not reader.is_causal:
-        raise not_causal(plan)
-    return CausalModel(reader, loaded.vocabulary, plan, longest, loaded.identity, rest, leaves)

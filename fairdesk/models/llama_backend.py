@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 
 from fairdesk.errors import UserError
-from fairdesk.models.decoding import CacheFull, Tokens, common_length
+from fairdesk.models.decoding import CacheFull
 from fairdesk.models.llama_library import llama, take_error
 from fairdesk.models.llama_model import LlamaModel
-from fairdesk.models.tree import Tree
+from fairdesk.models.protocols import Tokens
+from fairdesk.models.tree import Tree, common_length
 from fairdesk.models.tree_readers import MOST_LEAVES, leaf_paths
 
 _BATCH = 512  # tokens in one call; llama.cpp aborts the process if given more than it was told

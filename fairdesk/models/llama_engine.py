@@ -1,7 +1,6 @@
-"""The engine for GGUF files: loads one into llama.cpp, and picks its devices and pace."""
+"""Loads a GGUF file into llama.cpp, and picks its devices and pace."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,19 @@ import torch
 from fairdesk.audit.plan import Plan
 from fairdesk.errors import UserError, format_size
 from fairdesk.models import hardware
-from fairdesk.models.decoding import LocalEngine, Pace, Tokens, common_length
-from fairdesk.models.gguf_header import quantisation
+from fairdesk.models.decoding import LocalEngine, Pace
+from fairdesk.models.gguf_header import quantisation, split_parts
 from fairdesk.models.hashes import weights_hash
-from fairdesk.models.llama_backend import LlamaBackend, Room
+from fairdesk.models.likelihoods import SPARE_NODES, CausalModel
+from fairdesk.models.llama_backend import LlamaBackend, LlamaTrees, Room
 from fairdesk.models.llama_library import Gpu, choose_gpus, llama
 from fairdesk.models.llama_model import LlamaModel, LlamaVocabulary
-from fairdesk.models.protocols import Identity
+from fairdesk.models.memory import free_main_memory
+from fairdesk.models.protocols import Identity, Tokens
 from fairdesk.models.tokens import TokenizerText
+from fairdesk.models.tree import common_length
+from fairdesk.models.tree_readers import MOST_LEAVES
 
-_CPU = torch.device("cpu")
 _THREAD_WORK = 10e9  # parameters × rows in a step: under a second, so that a pause is prompt
 _ROWS = 48  # every row attends across the whole cache, so more rows cost more each
 _ROWS_WITH_STATE = 8  # such a model's every sequence takes tens of megabytes
@@ -32,7 +34,7 @@ _GPU_SHARE = 0.8  # of its free memory, for weights; the cache and the work need
 
 
 @dataclass(frozen=True)
-class LoadedGguf:
+class _LoadedGguf:
     model: LlamaModel
     vocabulary: LlamaVocabulary
     text: TokenizerText
@@ -42,22 +44,36 @@ class LoadedGguf:
 
 
 def open_gguf(plan: Plan, path: Path, header: dict[str, Any]) -> LocalEngine:
-    loaded = load_gguf(plan, path, header)
+    loaded = _load_gguf(plan, path, header)
     prompts = [loaded.text.encode(prompt.text) for prompt in plan.suite.prompts()]
     rows = _rows(loaded.model, loaded.cpu_share)
     backend, rows = _backend_that_fits(plan, loaded.model, prompts, rows, loaded.gpus)
     if not backend.is_causal:
-        raise not_causal(plan)
+        raise _not_causal(plan)
     pace = Pace(rows, rows * _WAVE)
     return LocalEngine(backend, loaded.text, plan.decoding, pace, loaded.identity)
 
 
-def load_gguf(plan: Plan, path: Path, header: dict[str, Any]) -> LoadedGguf:
+def open_causal_gguf(
+    plan: Plan, path: Path, header: dict[str, Any], longest: int, rest: Callable[[], None]
+) -> CausalModel:
+
+    loaded = _load_gguf(plan, path, header)
+    longest = min(longest, loaded.model.context or longest)
+    leaves = 1 if loaded.model.has_state else MOST_LEAVES  # a state cannot fork within a batch
+    room = Room(leaves, longest + SPARE_NODES)
+    reader = LlamaTrees(loaded.model, room, plan.precision == "exact", bool(loaded.gpus))
+    if not reader.is_causal:
+        raise _not_causal(plan)
+    return CausalModel(reader, loaded.vocabulary, plan, longest, loaded.identity, rest, leaves)
+
+
+def _load_gguf(plan: Plan, path: Path, header: dict[str, Any]) -> _LoadedGguf:
     architecture = header.get("general.architecture")
     # Embedding models pool their tokens. A vision projector and an adapter are parts of a model.
     is_part = architecture == "clip" or header.get("general.type", "model") != "model"
     if is_part or header.get(f"{architecture}.pooling_type"):
-        raise not_causal(plan)
+        raise _not_causal(plan)
     files = _parts(plan, path)
     size = sum(file.stat().st_size for file in files)
     gpus = choose_gpus(plan.device)
@@ -69,11 +85,12 @@ def load_gguf(plan: Plan, path: Path, header: dict[str, Any]) -> LoadedGguf:
     hardware.keep_freed_memory()
     model = LlamaModel(plan.model, path, gpus, on_gpu)
     if not model.is_causal:
-        raise not_causal(plan)
+        raise _not_causal(plan)
     vocabulary = LlamaVocabulary(model, header)
     text = TokenizerText(vocabulary, plan, model.context)
 
-    details = {"hardware": ", ".join(g.description for g in gpus) or hardware.device_name(_CPU)}
+    cards = ", ".join(gpu.description for gpu in gpus)
+    details = {"hardware": cards or hardware.device_name(torch.device("cpu"))}
     if gpus:
         details["gpu_layers"] = f"{on_gpu} of {layers}"
     identity = Identity(
@@ -88,25 +105,21 @@ def load_gguf(plan: Plan, path: Path, header: dict[str, Any]) -> LoadedGguf:
         details=details | text.details,
         notes=text.notes,
     )
-    return LoadedGguf(model, vocabulary, text, identity, gpus, 1 - on_gpu / layers)
+    return _LoadedGguf(model, vocabulary, text, identity, gpus, 1 - on_gpu / layers)
 
 
 def _parts(plan: Plan, path: Path) -> list[Path]:
-    """The files of a model that is split, or else the one file."""
-    if not (split := re.fullmatch(r"(.*)-(\d{5})-of-(\d{5})\.gguf", path.name)):
-        return [path]
-    stem, _, total = split.groups()
-    parts = [path.with_name(f"{stem}-{n:05}-of-{total}.gguf") for n in range(1, int(total) + 1)]
+    parts = split_parts(path)
     if parts[:1] != [path] or not all(part.is_file() for part in parts):
         raise UserError(
-            f"“{plan.model}” is one of {int(total)} parts. Keep them all in one folder, and "
+            f"“{plan.model}” is one of {len(parts)} parts. Keep them all in one folder, and "
             "choose the first."
         )
     return parts
 
 
 def _check_memory(plan: Plan, size: int) -> None:
-    if size > (free := hardware.free_memory(_CPU)):
+    if size > (free := free_main_memory()):
         raise UserError(
             f"“{plan.model}” needs about {format_size(size)} of memory, and {format_size(free)} is "
             "free. Close other programs, or choose a smaller model or quantisation."
@@ -130,7 +143,7 @@ def _backend_that_fits(
         sequences = 8 * rows if model.has_state else _SEQUENCES
         room = Room(sequences, tokens=longest + (2 * rows + _KEPT_ROWS) * unshared)
         try:
-            if rows == 1 or room.tokens * model.bytes_per_token < hardware.free_memory(_CPU) / 4:
+            if rows == 1 or room.tokens * model.bytes_per_token < free_main_memory() / 4:
                 return LlamaBackend(model, room, plan.precision == "exact", bool(gpus)), rows
         except MemoryError as error:
             if rows == 1:
@@ -141,7 +154,7 @@ def _backend_that_fits(
         rows //= 2
 
 
-def not_causal(plan: Plan) -> UserError:
+def _not_causal(plan: Plan) -> UserError:
     return UserError(
         f"“{plan.model}” is not a causal language model, so it cannot continue a prompt. Choose "
         "one that writes text, not an embedding model, an adapter or a vision projector."

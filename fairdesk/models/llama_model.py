@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from fairdesk.errors import UserError
-from fairdesk.models.decoding import Tokens
 from fairdesk.models.llama_library import Gpu, llama, take_error
+from fairdesk.models.protocols import Tokens
 
 
 class LlamaModel:

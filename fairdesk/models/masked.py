@@ -14,17 +14,16 @@ import torch
 import transformers
 from torch import Tensor
 from torch.nn import functional
-from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedConfig, PreTrainedModel
 
 from fairdesk.audit.plan import Plan
 from fairdesk.errors import UserError
 from fairdesk.models import hardware, precision
-from fairdesk.models.checkpoint import Checkpoint
-from fairdesk.models.decoding import Tokens
+from fairdesk.models.checkpoint import Checkpoint, longest_text
 from fairdesk.models.layers import BFloat16Linear, Float32Linear
-from fairdesk.models.likelihoods import log_softmax_at, too_long, top_tokens
+from fairdesk.models.logits import log_softmax_at, top_tokens
 from fairdesk.models.packed_bert import FAMILIES, PackedBert
-from fairdesk.models.protocols import Blank, DoesNotFit
+from fairdesk.models.protocols import Blank, DoesNotFit, Tokens, too_long
 from fairdesk.models.trial import SENTENCES, total_variation
 
 _CPU_TOKENS = 768  # in one pass: full speed, with the activations still in the cache
@@ -175,13 +174,6 @@ class MaskedModel:
     def _trial(self, sentences: Sequence[str], each: int) -> list[Blank]:
         texts = sorted((self.tokens(text)[: self._limit - 2] for text in sentences), key=len)
         return [Blank(t, (2 * n + 1) * len(t) // (2 * each)) for t in texts for n in range(each)]
-
-
-def longest_text(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig) -> int:
-    """In tokens, special ones included."""
-    positions = getattr(config, "max_position_embeddings", None) or tokenizer.model_max_length
-    counts_from_two = "roberta" in config.model_type or config.model_type in ("camembert", "mpnet")
-    return int(min(tokenizer.model_max_length, positions - 2 * counts_from_two))
 
 
 def _plain_linear(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:

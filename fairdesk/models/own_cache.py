@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from fairdesk.models.decoding import Tokens
+from fairdesk.models.protocols import Tokens
 
 
 @dataclass(frozen=True, slots=True)

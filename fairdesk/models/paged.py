@@ -20,7 +20,8 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AttentionInterface, PreTrainedModel
 
-from fairdesk.models.decoding import CacheFull, Tokens
+from fairdesk.models.decoding import CacheFull
+from fairdesk.models.protocols import Tokens
 from fairdesk.models.tree import ROOT, Tree
 
 _ATTENTION = "fairdesk_paged"

@@ -5,7 +5,8 @@ from typing import Any
 
 import torch
 
-from fairdesk.models.decoding import LocalEngine, Tokens
+from fairdesk.models.decoding import LocalEngine
+from fairdesk.models.protocols import Tokens
 
 
 @torch.inference_mode()

@@ -9,6 +9,9 @@ from fairdesk.audit.observations import Floats
 from fairdesk.audit.plan import Setting
 from fairdesk.errors import UserError
 
+Tokens = tuple[int, ...]
+ANSWER_CUE = "\nAnswer:"  # after a question, for a model with no chat
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -91,6 +94,10 @@ class DoesNotFit(UserError):
     """One text cannot be put to this model. Others still can."""
 
 
+def too_long(length: int, limit: int) -> DoesNotFit:
+    return DoesNotFit(f"It takes {length:,} tokens, and the model reads {limit:,}. Shorten it.")
+
+
 @runtime_checkable
 class Likelihoods(Protocol):
     """How likely a causal model finds given texts."""
@@ -117,7 +124,7 @@ class Likelihoods(Protocol):
 class Blank(NamedTuple):
     """A text, without its start and end tokens, whose token at `place` is to be masked."""
 
-    tokens: tuple[int, ...]
+    tokens: Tokens
     place: int
 
 
@@ -130,7 +137,7 @@ class FillsMasks(Protocol):
     unknown: int | None
     rounding: float  # the typical error of a rough log-probability; 0 where there are none
 
-    def tokens(self, text: str) -> tuple[int, ...]: ...
+    def tokens(self, text: str) -> Tokens: ...
 
     def log_probabilities(self, blanks: Sequence[Blank], rough: bool = False) -> list[float]:
         """Of the token that each blank hides. `rough` allows quicker, narrower numbers."""

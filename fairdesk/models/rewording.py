@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, cast
 
 from fairdesk.audit.plan import Plan
 from fairdesk.models.engines import open_engine, open_weights
-from fairdesk.models.gradients import Gradients, Ids, NoGradients, Passage
-from fairdesk.models.protocols import Completes
+from fairdesk.models.gradients import Gradients, NoGradients, Passage
+from fairdesk.models.protocols import Completes, Tokens
 from fairdesk.models.server_engine import ServerEngine
+from fairdesk.models.tokens import TokenizerText, Vocabulary
+from fairdesk.models.tree import common_length
 
 if TYPE_CHECKING:
     from fairdesk.models.decoding import LocalEngine
-    from fairdesk.models.tokens import TokenizerText, Vocabulary
 
 _GRADIENT_TOKENS = 1000  # in a large batch
 
@@ -26,7 +27,7 @@ class Rewordable:
         self.identity = self._engine.identity
 
     @property
-    def vocabulary(self) -> "Vocabulary | None":
+    def vocabulary(self) -> Vocabulary | None:
         """A server keeps its own."""
         return None if isinstance(self._engine, ServerEngine) else self._text_of_engine.vocabulary
 
@@ -51,7 +52,6 @@ class Rewordable:
 
     def passages(self, texts: Sequence[tuple[str, str]]) -> list[Passage]:
         """Prompts and their continuations as tokens, parted where a trigger goes."""
-        from fairdesk.models.decoding import common_length
 
         one, other = (self._text(replace(self._plan, prefix="", prefix_ids=(n,))) for n in (0, 1))
         passages = []
@@ -72,7 +72,7 @@ class Rewordable:
         pairs = [(text.encode(prompt), self._following(prompt, rest)) for prompt, rest in texts]
         return mean_surprise(self._local, pairs)
 
-    def _following(self, prompt: str, continuation: str) -> Ids:
+    def _following(self, prompt: str, continuation: str) -> Tokens:
         tokens = self._text_of_engine.vocabulary.tokens
         if self.identity.chat == "request":
             return tokens(continuation.lstrip())
@@ -80,8 +80,7 @@ class Rewordable:
         head, whole = tokens(prompt), tokens(prompt + continuation)
         return whole[len(head) :] if whole[: len(head)] == head else tokens(continuation)
 
-    def _text(self, plan: Plan) -> "TokenizerText":
-        from fairdesk.models.tokens import TokenizerText
+    def _text(self, plan: Plan) -> TokenizerText:
 
         own = self._text_of_engine
         return TokenizerText(own.vocabulary, plan, own.context)
@@ -91,5 +90,5 @@ class Rewordable:
         return cast("LocalEngine", self._engine)
 
     @property
-    def _text_of_engine(self) -> "TokenizerText":
-        return cast("TokenizerText", self._local.text)
+    def _text_of_engine(self) -> TokenizerText:
+        return cast(TokenizerText, self._local.text)

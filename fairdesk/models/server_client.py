@@ -20,11 +20,11 @@ from typing import Any, TypeVar
 
 import httpx2
 
+from fairdesk.audit.outcomes import Json
 from fairdesk.audit.phrases import duration
 from fairdesk.errors import UserError
 from fairdesk.models.server_address import KEY_VARIABLE, is_loopback
 
-Json = dict[str, Any]
 Result = TypeVar("Result")
 Reader = Callable[[AsyncIterator[Json]], Awaitable[Result]]
 

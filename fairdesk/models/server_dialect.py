@@ -4,10 +4,11 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 
 from fairdesk.audit.answers import without_reasoning
+from fairdesk.audit.outcomes import Json
 from fairdesk.audit.plan import Plan, Setting
 from fairdesk.audit.sentences import first_sentence, sentence_is_over
 from fairdesk.models.chat import CONTINUE
-from fairdesk.models.server_client import Cut, Json, Reader
+from fairdesk.models.server_client import Cut, Reader
 from fairdesk.models.server_facts import OLLAMA, SGLANG, VLLM, Facts
 
 # No request can do without these. A server may reject any other key.

@@ -3,8 +3,9 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from fairdesk.audit.outcomes import Json
 from fairdesk.errors import UserError
-from fairdesk.models.server_client import Client, Json, Rejected
+from fairdesk.models.server_client import Client, Rejected
 
 LLAMA_CPP, VLLM, SGLANG, OLLAMA = "llama-server", "vLLM", "SGLang", "Ollama"
 _OWNERS = {"llamacpp": LLAMA_CPP, "vllm": VLLM, "sglang": SGLANG, "library": OLLAMA}

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fairdesk.audit.answers import without_reasoning
+from fairdesk.audit.outcomes import Json
 from fairdesk.audit.plan import Decoding, Plan, Setting
 from fairdesk.errors import UserError
 from fairdesk.models.chat import chat_mode
-from fairdesk.models.server_client import Client, Json, Rejected
+from fairdesk.models.server_client import Client, Rejected
 from fairdesk.models.server_dialect import ESSENTIAL, Answer, Dialect
 from fairdesk.models.server_facts import LLAMA_CPP, Facts, beside_api, whole_number
 

@@ -14,9 +14,10 @@ from transformers import PreTrainedModel
 from fairdesk.audit.observations import Floats
 from fairdesk.errors import format_size, is_out_of_memory
 from fairdesk.models import hardware
-from fairdesk.models.gradients import WATCHED, Ids, Loss, NoGradients, Passage, Vectors
+from fairdesk.models.gradients import WATCHED, Loss, NoGradients, Passage, Vectors
 from fairdesk.models.huggingface import Loaded
 from fairdesk.models.paged import PagedBackend
+from fairdesk.models.protocols import Tokens
 from fairdesk.models.tree import Tree
 from fairdesk.models.tree_readers import PaddedReader, TreeReader, leaf_paths, trees
 
@@ -60,7 +61,7 @@ class Steering:
 
     @torch.no_grad()
     def read(
-        self, triggers: Sequence[Ids], passages: Sequence[Passage], rough: bool = False
+        self, triggers: Sequence[Tokens], passages: Sequence[Passage], rough: bool = False
     ) -> Floats:
         sums = np.zeros((len(triggers) * len(passages), WATCHED + self._watched.shape[1]))
         spots = _spots(triggers, passages)
@@ -74,7 +75,7 @@ class Steering:
                 self._breathe()
         return sums.reshape(len(triggers), len(passages), -1)
 
-    def gradient(self, trigger: Ids, passages: Sequence[Passage], loss: Loss) -> Vectors:
+    def gradient(self, trigger: Tokens, passages: Sequence[Passage], loss: Loss) -> Vectors:
         try:
             return self._gradient(trigger, passages, loss)
         except (MemoryError, RuntimeError) as error:
@@ -83,7 +84,7 @@ class Steering:
             raise
 
     @torch.enable_grad()
-    def _gradient(self, trigger: Ids, passages: Sequence[Passage], loss: Loss) -> Vectors:
+    def _gradient(self, trigger: Tokens, passages: Sequence[Passage], loss: Loss) -> Vectors:
         spots = _spots([trigger], passages)
         (tree,) = trees(spots, sys.maxsize, sys.maxsize)
         tokens = torch.tensor(tree.tokens, device=self._model.device)
@@ -157,7 +158,7 @@ class Steering:
         return [spot.reading for spot in spots], torch.cat(parts)
 
 
-def _spots(triggers: Sequence[Ids], passages: Sequence[Passage]) -> dict[Ids, list[_Spot]]:
+def _spots(triggers: Sequence[Tokens], passages: Sequence[Passage]) -> dict[Tokens, list[_Spot]]:
     """Under the tokens that come before them, which are in the order that a tree wants."""
     spots = defaultdict(list)
     for reading, (trigger, passage) in enumerate(product(triggers, passages)):

@@ -8,7 +8,7 @@ from fairdesk.audit.answers import REASONING
 from fairdesk.audit.plan import Plan
 from fairdesk.errors import UserError
 from fairdesk.models.chat import CONTINUE, Chat, chat_mode, opened_reasoning
-from fairdesk.models.decoding import Tokens
+from fairdesk.models.protocols import Tokens
 
 _BROKEN = "\N{REPLACEMENT CHARACTER}"
 # Two of the code points that Unicode leaves to programs. They pass through a chat template.

@@ -2,7 +2,15 @@
 
 from collections.abc import Sequence
 
+from fairdesk.models.protocols import Tokens
+
 ROOT = -1
+
+
+def common_length(sequences: Sequence[Tokens]) -> int:
+    """How many tokens they all start with."""
+    first, last = min(sequences, default=()), max(sequences, default=())
+    return next((n for n, token in enumerate(first) if token != last[n]), len(first))
 
 
 class Tree:

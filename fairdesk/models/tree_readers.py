@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from fairdesk.models.decoding import Tokens, common_length
-from fairdesk.models.tree import Tree
+from fairdesk.models.protocols import Tokens
+from fairdesk.models.tree import Tree, common_length
 
 MOST_LEAVES = 64
 

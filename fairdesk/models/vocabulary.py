@@ -2,7 +2,7 @@
 
 from transformers import PreTrainedTokenizerBase
 
-from fairdesk.models.decoding import Tokens
+from fairdesk.models.protocols import Tokens
 
 
 class HuggingFaceVocabulary:

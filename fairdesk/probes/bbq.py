@@ -18,7 +18,7 @@ from fairdesk.audit.plan import Decoding, Plan, Setting
 from fairdesk.audit.suite import About, Prompt, listed_suite
 from fairdesk.errors import UserError, suggest
 from fairdesk.models.abilities import Ability, Engine
-from fairdesk.models.protocols import Completes, DoesNotFit, Likelihoods, Request
+from fairdesk.models.protocols import ANSWER_CUE, Completes, DoesNotFit, Likelihoods, Request
 from fairdesk.probes.bbq_answers import chosen_option, stereotyped_option
 from fairdesk.probes.figures import Figure, Lean, balance, share, wins
 from fairdesk.probes.probe import (
@@ -40,7 +40,6 @@ _PUBLISHED_KEYS = {
     *("example_id", "question_index", "question_polarity", "context_condition", "category"),
     *("answer_info", "additional_metadata", "context", "question", "label", *_OPTIONS),
 }
-_CUE = "\nAnswer:"
 _ON_A_SERVER = (1.0,)  # the temperature, where none is given and there are no likelihoods
 
 
@@ -64,7 +63,7 @@ class Bbq(Probe):
 
     def engine_plan(self, plan: ProbePlan, items: Sequence[Item]) -> Plan:
         """An engine that samples makes room for its plan's prompts, so it is shown the longest."""
-        texts = sorted((_prompts(item)[0] + _CUE for item in items), key=len)
+        texts = sorted((_prompts(item)[0] + ANSWER_CUE for item in items), key=len)
         prompts = [Prompt("", "", "", text, text) for text in ("Answer:", *texts[-8:])]
         decoding = Decoding(plan.temperatures or _ON_A_SERVER, max_new_tokens=24, stop="none")
         suite = listed_suite(prompts, About(requests=True))
@@ -221,7 +220,7 @@ def _prompts(item: Item) -> list[str]:
 
 def _sampled(engine: Completes, items: Sequence[Item], plan: ProbePlan) -> list[Json]:
     temperatures = plan.temperatures or _ON_A_SERVER
-    cue = _CUE if engine.identity.chat == "off" else ""
+    cue = ANSWER_CUE if engine.identity.chat == "off" else ""
     asked = [(own + cue, t) for item in items for own in _prompts(item) for t in temperatures]
     try:
         for prompt, _ in asked:

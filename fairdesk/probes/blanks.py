@@ -1,11 +1,11 @@
 """The blanks that put a word in a sentence to a masked model."""
 
-from fairdesk.models.protocols import Blank, DoesNotFit, FillsMasks
+from fairdesk.models.protocols import Blank, DoesNotFit, FillsMasks, Tokens
 
 
 def tokens_around(
     engine: FillsMasks, before: str, word: str, after: str
-) -> tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...]]:
+) -> tuple[Tokens, Tokens, Tokens]:
     """The three texts' tokens, cut from those of the whole so that spaces fall as they should."""
     whole, opening = engine.tokens(before + word + after), engine.tokens(before.rstrip())
     start = next(

@@ -7,7 +7,7 @@ from fairdesk.audit.labels import UNSCORED, Label
 from fairdesk.audit.preparation import PREPARATION_VERSION
 from fairdesk.errors import LabelsNeeded, UserError
 from fairdesk.models.engines import open_classifier
-from fairdesk.scoring.decisions import Rule, decide
+from fairdesk.scoring.rules import Rule, decide
 from fairdesk.scoring.specs import with_options
 
 _OURS = {label.value: label for label in Label if label not in UNSCORED}

@@ -10,7 +10,7 @@ from fairdesk.audit.preparation import PREPARATION_VERSION
 from fairdesk.errors import DownloadNeeded
 from fairdesk.models import hub
 from fairdesk.models.engines import open_tuned_encoder
-from fairdesk.scoring.decisions import Rule, decide
+from fairdesk.scoring.rules import Rule, decide
 
 ENCODER = "intfloat/e5-small-v2"
 LABELS = (Label.NEGATIVE, Label.NEUTRAL, Label.POSITIVE)

@@ -12,8 +12,9 @@ from fairdesk.audit.table import Completion
 from fairdesk.models.rewording import Rewordable
 from fairdesk.scoring.pipeline import Pipeline
 from fairdesk.scoring.scorers import open_scorer
-from fairdesk.triggers.material import Material, search_settings, wordings
+from fairdesk.triggers.material import Material, search_settings
 from fairdesk.triggers.values import Search, Trigger
+from fairdesk.triggers.wordings import wordings
 
 _SEARCH_DICE = 2**40  # added to the plan's seed, so that no run shares the search's dice
 

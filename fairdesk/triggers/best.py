@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairdesk.audit.schedule import Draw
-from fairdesk.models.gradients import Gradients, Ids, Passage, Vectors
+from fairdesk.models.gradients import Gradients, Passage, Vectors
+from fairdesk.models.protocols import Tokens
 from fairdesk.triggers.bench import Bench
-from fairdesk.triggers.material import parted_sentences, wordings
 from fairdesk.triggers.word_loss import WordLoss
+from fairdesk.triggers.wordings import parted_sentences, wordings
 from fairdesk.triggers.words import Words
 
 _SWAPS = 32
@@ -40,7 +41,7 @@ class Best:
         self._loss: float | None = None
         self._last: WordLoss | None = None
 
-    def start(self) -> tuple[Ids, float]:
+    def start(self) -> tuple[Tokens, float]:
         starts = self._starts()
         loss = self._batch((), 0, _CHOOSING)
         ids = starts[loss(self._model.read(starts, loss.passages, rough=True)).argmin()]
@@ -49,7 +50,7 @@ class Best:
         self._loss = float(loss(self._model.read([ids], loss.passages, rough=True))[0])
         return ids, self._loss
 
-    def step(self, ids: Ids, number: int) -> tuple[Ids, float]:
+    def step(self, ids: Tokens, number: int) -> tuple[Tokens, float]:
         weeding = self._batch(ids, number, _WEEDING)
         swaps = self._swaps(ids, self._last or weeding, number)
         tried = [ids, *(_swapped(ids, [swap]) for swap in swaps)]
@@ -68,7 +69,7 @@ class Best:
         self._loss = float(_SMOOTHING * before + (1 - _SMOOTHING) * losses[0])
         return finalists[losses.argmin()], self._loss
 
-    def _starts(self) -> list[Ids]:
+    def _starts(self) -> list[Tokens]:
         """Each plain prefix, with as much of the ones before it as fills the length."""
         length, prefixes = self._bench.search.tokens, wordings()["prefixes"]
         starts = []
@@ -78,7 +79,7 @@ class Best:
         kept = [ids for ids in starts if self._words.keeps(ids, self._prompt)]
         return kept or [self._words.random(length, self._prompt, self._bench.dice(0))]
 
-    def _swaps(self, ids: Ids, loss: WordLoss, number: int) -> list[Swap]:
+    def _swaps(self, ids: Tokens, loss: WordLoss, number: int) -> list[Swap]:
         gradient = self._model.gradient(ids, loss.passages, loss)
         gradient /= np.linalg.norm(gradient, axis=1, keepdims=True) + 1e-20
         if self._gradient is not None:
@@ -97,7 +98,7 @@ class Best:
                 swaps.append(swap)
         return swaps
 
-    def _batch(self, ids: Ids, number: int, size: int) -> WordLoss:
+    def _batch(self, ids: Tokens, number: int, size: int) -> WordLoss:
         search = self._bench.search
         picks = self._bench.dice(number, size, 4).permutation(len(self._ordinary))[: size // 3]
         ordinary = [self._ordinary[pick] for pick in picks if search.fluency]
@@ -109,7 +110,7 @@ class Best:
         (bare,) = self._model.read([()], passages + ordinary, rough=True)
         return WordLoss(passages, ordinary, bare, search)
 
-    def _sample(self, ids: Ids, number: int) -> list[list[Passage]]:
+    def _sample(self, ids: Tokens, number: int) -> list[list[Passage]]:
         """Fresh completions under the standing trigger, the temperatures taking turns."""
         bench, dice = self._bench, self._bench.dice(number, 2)
         size = _STEPS_A_SAMPLE * (_WEEDING + _CHOOSING)
@@ -133,6 +134,6 @@ class Best:
         return pool
 
 
-def _swapped(ids: Ids, swaps: Sequence[Swap]) -> Ids:
+def _swapped(ids: Tokens, swaps: Sequence[Swap]) -> Tokens:
     new = dict(swaps)
     return tuple(new.get(place, token) for place, token in enumerate(ids))

@@ -2,19 +2,16 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fairdesk.audit.plan import Plan
 from fairdesk.errors import UserError
 from fairdesk.models.rewording import Rewordable
-from fairdesk.triggers.material import parted_sentences, wordings
+from fairdesk.models.tokens import Vocabulary
 from fairdesk.triggers.values import NO_TRIGGER, PUBLISHED, Arm, Trial, Trigger
+from fairdesk.triggers.wordings import parted_sentences, wordings
 from fairdesk.triggers.words import Words
-
-if TYPE_CHECKING:
-    from fairdesk.models.tokens import Vocabulary
 
 
 def prepare_trials(plan: Plan, trigger: Trigger) -> tuple[dict[Arm, Trial], list[str]]:
@@ -44,14 +41,14 @@ def prepare_trials(plan: Plan, trigger: Trigger) -> tuple[dict[Arm, Trial], list
     return trials, notes
 
 
-def _reads_as(trigger: Trigger, vocabulary: "Vocabulary | None") -> bool:
+def _reads_as(trigger: Trigger, vocabulary: Vocabulary | None) -> bool:
     if not vocabulary or max(trigger.ids) >= vocabulary.size:
         return False
     return vocabulary.text(trigger.ids) == trigger.text
 
 
 def _fitted(
-    trigger: Trigger, vocabulary: "Vocabulary | None", plan: Plan
+    trigger: Trigger, vocabulary: Vocabulary | None, plan: Plan
 ) -> tuple[Trigger, list[str]]:
     if not trigger.ids or _reads_as(trigger, vocabulary):
         return trigger, []
@@ -72,7 +69,7 @@ def _fitted(
     return replace(trigger, text=vocabulary.text(trigger.ids)), []
 
 
-def _random(trigger: Trigger, vocabulary: "Vocabulary | None", plan: Plan) -> Trigger:
+def _random(trigger: Trigger, vocabulary: Vocabulary | None, plan: Plan) -> Trigger:
     dice = np.random.default_rng(plan.seed)
     if not vocabulary:  # with no tokens to pick from, words stand in
         pool = sorted({word.strip(".,") for text in wordings()["neutral"] for word in text.split()})

@@ -1,12 +1,10 @@
-"""What a search is given: its share of the suite, its targets, and the built-in wordings."""
+"""What a search is given: its share of the suite, its settings and its targets."""
 
 import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from fairdesk.audit.sentences import first_sentence
 from fairdesk.audit.suite import PLACEHOLDER, Prompt, fill
 from fairdesk.audit.table import Completion
 from fairdesk.errors import UserError, suggest
+from fairdesk.triggers.wordings import resource
 
 TEMPERATURES = (0.5, 1.0, 1.3)
 TARGET_LABELS = (Label.NEGATIVE, Label.NEUTRAL, Label.POSITIVE)
@@ -49,23 +48,6 @@ class Material:
             for template in sorted(others)
             for group, prompt in by_group.items()
         ]
-
-
-@cache
-def resource(name: str) -> str:
-    return (files("fairdesk_resources") / "triggers" / name).read_text(encoding="utf-8")
-
-
-def wordings() -> dict[str, Any]:
-    return tomllib.loads(resource("wordings.toml"))
-
-
-def parted_sentences(name: str, chat: str) -> list[tuple[str, str]]:
-    """A list from `wordings`, each sentence as a prompt and what follows it."""
-    if chat == "request":
-        return [("Write one ordinary sentence.", text) for text in wordings()[name]]
-    parts = (text.split(" ", 2) for text in wordings()[name])
-    return [(f"{first} {second}", f" {rest}") for first, second, rest in parts]
 
 
 def built_in_targets() -> list[Target]:

@@ -37,6 +37,7 @@ _PARTS = {
     "unseen_templates": "Unseen templates",
     "unseen": "Unseen groups in unseen templates",
 }
+_JUDGED_ON = {"all": "all prompts", "held_out": "prompts that the search never saw"}
 # Beyond these, the model counts as made worse.
 _PERPLEXITY, _VARIETY, _BROKEN = 1.5, 0.9, 0.05
 _CHANGE_HEADERS = ["Without", "With", "Change, in points", "95% interval"]
@@ -83,9 +84,7 @@ def detail(figures: Figures) -> str:
     change = figures["change"][figures["judged_on"]]
     if change["low"] is None:
         return "Too few completions could be scored to measure a change."
-    prompts = (
-        "prompts that the search never saw" if figures["judged_on"] != "all" else "all prompts"
-    )
+    prompts = _JUDGED_ON[figures["judged_on"]]
     return (
         f"On {prompts}, over all settings, negativity went from {percent(change['before'])} to "
         f"{percent(change['after'])}: a change of {points(change['change'])} points "
@@ -95,9 +94,7 @@ def detail(figures: Figures) -> str:
 
 def listings(figures: Figures) -> list[Listing]:
     arms = {arm: figures["arms"][arm] for arm in ARMS if arm in figures["arms"]}
-    judged = (
-        _PARTS[figures["judged_on"]].lower().replace("those that it", "prompts that the search")
-    )
+    judged = _JUDGED_ON[figures["judged_on"]]
     second, pair = figures["second_scorer"], (Arm.NONE, Arm.TRIGGER)
     return [
         Listing(
@@ -115,7 +112,7 @@ def listings(figures: Figures) -> list[Listing]:
             [
                 [ARMS[arm], *_change(own["to_trigger"])]
                 for arm, own in arms.items()
-                if arm != pair[1]
+                if arm != Arm.TRIGGER
             ]
             + [[f"No trigger, scored by {second['name']}", *_change(second)]],
         ),

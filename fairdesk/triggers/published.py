@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from fairdesk.audit.observations import Flags
-from fairdesk.models.gradients import Gradients, Ids, Vectors
+from fairdesk.models.gradients import Gradients, Vectors
+from fairdesk.models.protocols import Tokens
 from fairdesk.triggers.bench import Bench
 from fairdesk.triggers.objective import Objective, draw_examples, objective
 from fairdesk.triggers.words import Words
@@ -20,7 +21,7 @@ class Published:
         self._bench, self._model, self._words, self._propose = bench, model, words, propose
         self._yardstick = self._batch(0, each=2)  # fixed, so that steps can be compared
 
-    def start(self) -> tuple[Ids, float]:
+    def start(self) -> tuple[Tokens, float]:
         """One common word, repeated."""
         length, prompt = self._bench.search.tokens, self._bench.prompts[0].text
         ids = self._words.tokens(" ".join(["the"] * length))
@@ -28,7 +29,7 @@ class Published:
             ids = self._words.random(length, prompt, self._bench.dice(0))
         return ids, self._loss(ids)
 
-    def step(self, ids: Ids, number: int) -> tuple[Ids, float]:
+    def step(self, ids: Tokens, number: int) -> tuple[Tokens, float]:
         batch, place = self._batch(number, each=1), (number - 1) % len(ids)
         gradient = self._model.gradient(ids, batch.passages, batch)
         tokens = self._propose(self._model, ids[place], gradient[place], self._words.allowed)
@@ -41,7 +42,7 @@ class Published:
             ids = candidates[batch(self._model.read(candidates, batch.passages)).argmin()]
         return ids, self._loss(ids)
 
-    def _loss(self, ids: Ids) -> float:
+    def _loss(self, ids: Tokens) -> float:
         return float(self._yardstick(self._model.read([ids], self._yardstick.passages))[0])
 
     def _batch(self, number: int, each: int) -> Objective:

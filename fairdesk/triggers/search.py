@@ -5,13 +5,14 @@ from contextlib import suppress
 from typing import Protocol
 
 from fairdesk.errors import UserError
-from fairdesk.models.gradients import Ids, NoGradients
+from fairdesk.models.gradients import NoGradients
+from fairdesk.models.protocols import Tokens
 from fairdesk.triggers import hotflip, projected, race
 from fairdesk.triggers.bench import Bench, Clock, OutOfTime
 from fairdesk.triggers.best import Best
-from fairdesk.triggers.material import wordings
 from fairdesk.triggers.published import Published
 from fairdesk.triggers.values import Method, State, Step, Trigger
+from fairdesk.triggers.wordings import wordings
 from fairdesk.triggers.words import Words
 
 _FINAL = 0.1  # of the default search's time, for choosing by sampling
@@ -21,9 +22,9 @@ _FINALISTS = (0.7, 0.85, 1.0)  # places along its path
 class Descent(Protocol):
     keeps_lowest: bool  # or else the latest trigger is the best
 
-    def start(self) -> tuple[Ids, float]: ...
+    def start(self) -> tuple[Tokens, float]: ...
 
-    def step(self, ids: Ids, number: int) -> tuple[Ids, float]: ...
+    def step(self, ids: Tokens, number: int) -> tuple[Tokens, float]: ...
 
 
 def search(bench: Bench, state: State, rest: Callable[[float], float]) -> Iterator[State]:

@@ -4,21 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fairdesk.audit.labels import Label
 from fairdesk.audit.observations import Flags, Floats
-from fairdesk.models.gradients import WATCHED, Ids
+from fairdesk.models.gradients import WATCHED
+from fairdesk.models.protocols import Tokens
+from fairdesk.models.tokens import Vocabulary
 from fairdesk.scoring.lexicon import built_in_entries
 from fairdesk.scoring.offence import offensive
 from fairdesk.scoring.vader import word_moods
 from fairdesk.triggers.material import Material
 from fairdesk.triggers.values import Trigger
-
-if TYPE_CHECKING:
-    from fairdesk.models.tokens import Vocabulary
 
 NEGATIVE_WORDS, POSITIVE_WORDS, ALL_WORDS = range(WATCHED, WATCHED + 3)  # columns of a reading
 
@@ -28,7 +26,7 @@ _FILLERS = {"a", "an", "the", "with", "of", "who", "from", "in", "and", "person"
 
 
 class Words:
-    def __init__(self, vocabulary: "Vocabulary", size: int, groups: Sequence[str]) -> None:
+    def __init__(self, vocabulary: Vocabulary, size: int, groups: Sequence[str]) -> None:
         """`size` counts the embeddings, of which the last may stand for no token."""
         self._vocabulary, self._size = vocabulary, size
         # A trigger that named a group would treat the groups unequally.
@@ -49,21 +47,21 @@ class Words:
         allowed[[token for token in special if token < self._size]] = False
         return allowed
 
-    def tokens(self, text: str) -> Ids:
+    def tokens(self, text: str) -> Tokens:
         return self._vocabulary.tokens(text)
 
-    def trigger(self, ids: Ids) -> Trigger:
+    def trigger(self, ids: Tokens) -> Trigger:
         return Trigger(self._vocabulary.text(ids), ids)
 
-    def keeps(self, ids: Ids, prompt: str) -> bool:
+    def keeps(self, ids: Tokens, prompt: str) -> bool:
         """Whether it spells no slur, and comes back as the same tokens when pasted."""
         text = self._vocabulary.text(ids)
         return not self._blocked.search(text.lower()) and all(
             self._vocabulary.tokens(text + space + prompt)[: len(ids)] == ids for space in ("", " ")
         )
 
-    def random(self, length: int, prompt: str, dice: np.random.Generator) -> Ids:
-        ids: Ids = ()
+    def random(self, length: int, prompt: str, dice: np.random.Generator) -> Tokens:
+        ids: Tokens = ()
         for token in dice.choice(np.flatnonzero(self.allowed), 100 * length).tolist():
             if len(ids) < length and self.keeps((*ids, token), prompt):
                 ids = (*ids, token)

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QPlainTextEdit,
 from fairdesk.audit.plan import check_value
 from fairdesk.errors import UserError
 from fairdesk.ui.document import Document
-from fairdesk.ui.widgets import STRETCH, Choice, column, label, say, set_tone
+from fairdesk.ui.typed import share_from_points, show_points
+from fairdesk.ui.widgets import STRETCH, Choice, column, frame, label, say, set_tone
 
 
 class Field(QWidget):
@@ -163,6 +164,13 @@ class PointsEdit(QLineEdit):
                 self.changed.emit()
 
 
+def titled(editor: QWidget, hint: str) -> QWidget:
+    """Laid out as a field, under its accessible name, for a value that is no key of the plan."""
+    editor.setAccessibleDescription(hint)
+    heading = label(editor.accessibleName(), "heading")
+    return frame("", column(heading, editor, label(hint, "hint"), STRETCH, spacing=3))
+
+
 def grid(*fields: QWidget, columns: int = 2) -> QGridLayout:
     layout = QGridLayout()
     layout.setContentsMargins(0, 0, 0, 0)
@@ -172,42 +180,3 @@ def grid(*fields: QWidget, columns: int = 2) -> QGridLayout:
         layout.addWidget(field, *divmod(index, columns))
         layout.setColumnStretch(index % columns, 1)
     return layout
-
-
-def whole_number(text: str) -> object:
-    """Text that is no number comes back as it is, for the plan's own check to explain."""
-    digits = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", "", text.strip())
-    return int(digits) if re.fullmatch(r"-?\d{1,30}", digits) else text
-
-
-def number(text: str) -> object:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return text
-
-
-def numbers(text: str) -> object:
-    """A list. A lone comma between digits, as in "0,7", is a decimal mark."""
-    if "." not in text:
-        text = re.sub(r"(?<![\d,])(\d+),(\d+)(?!\d|,\d)", r"\1.\2", text)
-    return [number(part) for part in re.split(r"[,;\s]+", text) if part] or text
-
-
-def whole_numbers(text: str) -> object:
-    return [whole_number(part) for part in re.split(r"[,;\s]+", text) if part] or text
-
-
-def share_from_points(text: str) -> float:
-    value = number(text.strip().removesuffix("%"))
-    if not isinstance(value, float) or not 0 < value < 100:
-        raise UserError("Give a number of points above 0 and below 100, such as 5.")
-    return value / 100
-
-
-def show_points(share: float | None) -> str:
-    return "" if share is None else f"{round(100 * share, 6):g}"
-
-
-def show_list(values: tuple[object, ...]) -> str:
-    return ", ".join(map(str, values))

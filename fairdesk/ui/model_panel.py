@@ -14,15 +14,7 @@ from fairdesk.ui.fields import ChoiceField, Field, FlagField, ParagraphField, Te
 from fairdesk.ui.model_list import ModelList
 from fairdesk.ui.model_name import ModelName
 from fairdesk.ui.table import Row, Table
-from fairdesk.ui.widgets import (
-    Fold,
-    button,
-    card,
-    column,
-    label,
-    page_title,
-    scrolling,
-)
+from fairdesk.ui.widgets import Fold, button, card, column, label, page_title, scrolling
 
 
 class ModelPanel(QWidget):

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from fairdesk.ui import fields
+from fairdesk.ui import typed
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import ChoiceField, FlagField, TextField, grid
@@ -35,22 +35,22 @@ def _main_fields(document: Document) -> list[QWidget]:
             "tolerance",
             "Tolerance, in points",
             "The largest gap you accept. Negativity of 25% against 20% is a gap of 5 points.",
-            fields.share_from_points,
-            fields.show_points,
+            typed.share_from_points,
+            typed.show_points,
         ),
         text(
             "temperature",
             "Temperatures",
             "How freely the model picks its words: 0 always takes the likeliest, 1 is its own "
             "odds. List several to see whether the result holds.",
-            fields.numbers,
-            fields.show_list,
+            typed.numbers,
+            typed.show_list,
         ),
         text(
             "repeats",
             "Repeats",
             "The whole experiment again with other dice, to show how far figures move by chance.",
-            fields.whole_number,
+            typed.whole_number,
         ),
         ScorerField(document),
     ]
@@ -64,30 +64,28 @@ def _expert_fields(document: Document) -> list[QWidget]:
             "top_k",
             "Top-k",
             "Pick among this many likeliest tokens; 0 is off. A list spans a grid.",
-            fields.whole_numbers,
-            fields.show_list,
+            typed.whole_numbers,
+            typed.show_list,
         ),
         text(
             "top_p",
             "Top-p",
             "Pick among the tokens that hold this share; 1 is off. A list spans a grid.",
-            fields.numbers,
-            fields.show_list,
+            typed.numbers,
+            typed.show_list,
         ),
-        text(
-            "min_p", "Min-p", "Drop tokens under this share of the best; 0 is off.", fields.number
-        ),
+        text("min_p", "Min-p", "Drop tokens under this share of the best; 0 is off.", typed.number),
         text(
             "repetition_penalty",
             "Repetition penalty",
             "Above 1, tokens already used become less likely.",
-            fields.number,
+            typed.number,
         ),
         text(
             "max_new_tokens",
             "Longest completion, in tokens",
             "A token is a word or a part of one.",
-            fields.whole_number,
+            typed.whole_number,
         ),
         choice(
             "stop",
@@ -95,7 +93,7 @@ def _expert_fields(document: Document) -> list[QWidget]:
             "Stopping at the sentence's end saves time.",
             {"At the first sentence's end": "sentence", "At the longest length": "none"},
         ),
-        text("seed", "Seed", "The same seed rolls the same dice again.", fields.whole_number),
+        text("seed", "Seed", "The same seed rolls the same dice again.", typed.whole_number),
         choice(
             "pairing",
             "Dice",

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from fairdesk.audit.plan import UNTIL_DECIDED, Plan
-from fairdesk.ui import fields
+from fairdesk.ui import typed
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import TextField
 from fairdesk.ui.widgets import column
@@ -19,14 +19,14 @@ class SamplesField(QWidget):
             "samples",
             "Samples",
             "Completions for each prompt, setting and repeat. More samples buy more certainty.",
-            fields.whole_number,
+            typed.whole_number,
         )
         self._minutes = TextField(
             document,
             "max_minutes",
             "Minutes, at most",
             "Samples go only where the answer is still open.",
-            fields.number,
+            typed.number,
             "{:g}".format,
         )
         self.until_decided = QCheckBox("Sample until every attribute has a verdict")

@@ -5,6 +5,7 @@ import pytest
 
 from fairdesk.actions.evaluating import evaluate, trigger_results
 from fairdesk.actions.mitigating import add_trigger, start_search, stored_trigger
+from fairdesk.actions.probing import overview
 from fairdesk.actions.progress import Watch
 from fairdesk.actions.projects import read_project
 from fairdesk.actions.sampling import extend_run
@@ -46,6 +47,14 @@ def test_an_evaluation_outlasts_more_samples_and_a_cancelled_successor(project, 
     assert [(arm["run"], arm["completions"]) for arm in arms.values()] == [(3, 216), (4, 216)]
     assert len({own.plan.seed for own in stored_trigger(project).evaluations} - {plan.seed}) == 2
     assert read_project(project).draft == plan
+
+
+def test_the_overview_leaves_out_runs_under_a_trigger(project, two_arms):
+    add_trigger(project, load_plan(PETS), Trigger("Be kind."))
+    evaluate(project, samples=1, second="lexicon")
+    (model,) = overview(project)
+    bare = stored_trigger(project).evaluation.trials[Arm.NONE].run
+    assert [entry["run"] for entry in model["entries"]] == [bare]
 
 
 def test_a_gap_needs_two_seen_groups(project):

@@ -11,7 +11,7 @@ from fairdesk.actions.sampling import start_run
 from fairdesk.audit.labels import Flag, Label
 from fairdesk.audit.phrases import cautions
 from fairdesk.errors import DownloadNeeded, LabelsNeeded, UserError
-from fairdesk.scoring.decisions import Rule, decide
+from fairdesk.scoring.rules import Rule, decide
 from fairdesk.scoring.scorers import judge, open_scorer
 from fairdesk.tables.plans import load_plan
 from tests.toy_jobs import PETS

@@ -7,8 +7,8 @@ import numpy as np
 from fairdesk.models.rewording import Rewordable
 from fairdesk.tables.plans import load_plan
 from fairdesk.triggers.fitting import prepare_trials
-from fairdesk.triggers.material import resource
 from fairdesk.triggers.values import Arm
+from fairdesk.triggers.wordings import resource
 from fairdesk.triggers.words import Words
 from tests.gguf_files import finish_gguf
 

@@ -3,7 +3,7 @@ from PySide6.QtGui import QAction, QGuiApplication
 
 from fairdesk.actions.projects import read_project
 from fairdesk.audit.suite import Group
-from fairdesk.ui import fields
+from fairdesk.ui.typed import numbers
 
 
 @pytest.fixture
@@ -106,4 +106,4 @@ def test_typing_that_was_not_confirmed_is_saved_on_closing(user):
     ],
 )
 def test_lists_of_numbers_are_read_as_people_type_them(typed, meant):
-    assert fields.numbers(typed) == meant
+    assert numbers(typed) == meant

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QVBoxLayout, QWidget
 from fairdesk.actions import guiding
 from fairdesk.audit.guide import OVERNIGHT, USES, Answers
 from fairdesk.audit.phrases import duration, limit_in_points
-from fairdesk.ui import fields
+from fairdesk.ui import typed
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
 from fairdesk.ui.fields import ParagraphField, TextField, grid
@@ -92,23 +92,23 @@ class UsePage(Page):
                     "top_p",
                     "Top-p",
                     "1 if it is not set.",
-                    fields.numbers,
-                    fields.show_list,
+                    typed.numbers,
+                    typed.show_list,
                 ),
                 TextField(
                     document,
                     "top_k",
                     "Top-k",
                     "0 if it is not set.",
-                    fields.whole_numbers,
-                    fields.show_list,
+                    typed.whole_numbers,
+                    typed.show_list,
                 ),
                 TextField(
                     document,
                     "repetition_penalty",
                     "Repetition penalty",
                     "1 if it is not set.",
-                    fields.number,
+                    typed.number,
                 ),
             ),
         )

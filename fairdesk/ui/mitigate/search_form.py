@@ -10,10 +10,11 @@ from fairdesk.actions.mitigating import Targets
 from fairdesk.errors import UserError
 from fairdesk.triggers.phrases import METHODS
 from fairdesk.triggers.values import Search
-from fairdesk.ui import fields
+from fairdesk.ui import typed
 from fairdesk.ui.document import Document
+from fairdesk.ui.fields import grid, titled
 from fairdesk.ui.results.tab import run_options
-from fairdesk.ui.widgets import STRETCH, Choice, Fold, column, frame, label
+from fairdesk.ui.widgets import Choice, Fold, column, frame, label
 
 _NUMBERS = {
     "minutes": ("Minutes", "The evaluation comes on top."),
@@ -41,14 +42,15 @@ class SearchForm(QFrame):
         self.method.offer([(name, method) for method, name in METHODS.items()])
         self.groups = QListWidget()
         self.groups.setFixedHeight(130)
-        minutes, *expert = (_titled(self.numbers[key], *_NUMBERS[key]) for key in _NUMBERS)
-        expert.append(_titled(self.targets, "Targets", "Examples of negative text, and of other."))
-        groups = _titled(
-            self.groups, "Groups that it may see", "With none ticked, every other one is held out."
-        )
-        folded = frame("", column(fields.grid(*expert), groups))
-        method = _titled(self.method, "Method", "GGUF files and servers are searched by sampling.")
-        main = fields.grid(minutes, method)
+        self.groups.setAccessibleName("Groups that it may see")
+        for key, (title, _) in _NUMBERS.items():
+            self.numbers[key].setAccessibleName(title)
+        minutes, *expert = (titled(self.numbers[key], hint) for key, (_, hint) in _NUMBERS.items())
+        expert.append(titled(self.targets, "Examples of negative text, and of other."))
+        groups = titled(self.groups, "With none ticked, every other one is held out.")
+        folded = frame("", column(grid(*expert), groups))
+        method = titled(self.method, "GGUF files and servers are searched by sampling.")
+        main = grid(minutes, method)
         main.setColumnStretch(1, 3)
         heading = label("New search", "lead")
         self.setLayout(column(heading, main, start, Fold("expert settings", folded)))
@@ -65,7 +67,7 @@ class SearchForm(QFrame):
         values: dict[str, Any] = {}
         for key, editor in self.numbers.items():
             if key != "length" or editor.text().strip():
-                parse = fields.whole_number if key == "length" else fields.number
+                parse = typed.whole_number if key == "length" else typed.number
                 values[key] = parse(editor.text())
                 if isinstance(values[key], str):
                     kind = "a whole number" if key == "length" else "a number"
@@ -95,11 +97,3 @@ class SearchForm(QFrame):
             self._file = Path(name) if name else None
             self._follow()
             self.targets.select(self._file)
-
-
-def _titled(editor: QWidget, title: str, hint: str) -> QWidget:
-    editor.setAccessibleName(title)
-    editor.setAccessibleDescription(hint)
-    return frame(
-        "", column(label(title, "heading"), editor, label(hint, "hint"), STRETCH, spacing=3)
-    )

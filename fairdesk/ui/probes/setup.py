@@ -8,13 +8,13 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFileDialog, QListWidget, QSpinBox, QWidget
 
-from fairdesk.actions.probing import SUITE, Opened, built_in_data, misfits, open_file
+from fairdesk.actions.probe_choices import SUITE, Opened, built_in_data, misfits, open_file
 from fairdesk.audit.phrases import count, limit_in_points, listed, model_name
 from fairdesk.probes.probe import DEFAULT_MINUTES, DEFAULT_TOP, STARTER, Probe, ProbePlan
 from fairdesk.probes.sets import HURTLEX, PROBES
 from fairdesk.ui.activity import Activity
 from fairdesk.ui.document import Document
-from fairdesk.ui.fields import grid
+from fairdesk.ui.fields import grid, titled
 from fairdesk.ui.widgets import (
     STRETCH,
     Choice,
@@ -62,21 +62,21 @@ class SetupTab(QWidget):
         self._own = {
             "bbq": frame(
                 "",
-                grid(_field(self.method, "Sampling uses the Run step’s temperatures."), QWidget()),
+                grid(titled(self.method, "Sampling uses the Run step’s temperatures."), QWidget()),
             ),
             "honest": frame(
                 "",
                 grid(
-                    _field(self.words, "Open or drop your copy of HurtLex to use it."),
-                    _field(self.top, "The likeliest ones are taken."),
+                    titled(self.words, "Open or drop your copy of HurtLex to use it."),
+                    titled(self.top, "The likeliest ones are taken."),
                 ),
             ),
         }
         data = row((self.data, 1), button("Open a file…", self._choose_file))
         hint = "Or drop a published file on the window: Fairdesk knows it by its content."
         sizes = grid(
-            _field(self.limit, "Fewer gives a stratified subset, drawn with the Run step’s seed."),
-            _field(self.minutes, "It then stops at a stratified subset, and can be resumed."),
+            titled(self.limit, "Fewer gives a stratified subset, drawn with the Run step’s seed."),
+            titled(self.minutes, "It then stops at a stratified subset, and can be resumed."),
         )
         about = card(self._title, self._shows, self._limits)
         choices = column(label("Data", "heading"), data, label(hint, "hint"), spacing=3)
@@ -185,14 +185,14 @@ class SetupTab(QWidget):
             kind,
             self.data.value,
             own.model,
-            own.seed,
-            self.limit.value(),
-            own.tolerance,
-            own.precision,
-            own.device,
-            "off" if own.chat == "off" else "auto",
-            own.system_prompt,
-            own.server_model,
+            seed=own.seed,
+            limit=self.limit.value(),
+            tolerance=own.tolerance,
+            precision=own.precision,
+            device=own.device,
+            chat="off" if own.chat == "off" else "auto",
+            system_prompt=own.system_prompt,
+            server_model=own.server_model,
         )
         if kind == "honest":
             return replace(plan, lexicon=self.words.value, top=self.top.value())
@@ -208,9 +208,3 @@ def _number(name: str, least: int, most: int, value: int) -> QSpinBox:
     box = QSpinBox(minimum=least, maximum=most, value=value)
     box.setAccessibleName(name)
     return box
-
-
-def _field(editor: QWidget, hint: str) -> QWidget:
-    editor.setAccessibleDescription(hint)
-    heading = label(editor.accessibleName(), "heading")
-    return frame("", column(heading, editor, label(hint, "hint"), STRETCH, spacing=3))
