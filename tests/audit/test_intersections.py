@@ -72,7 +72,10 @@ def test_a_suite_file_crosses_its_own(tmp_path):
         ({"intersections": [["race", "gendre"]]}, "Did you mean “gender”"),
         ({"intersections": ["race", "gender"]}, "race x gender"),
         ({"intersections": ["race x race"]}, "different attributes"),
-        ({"suite": "broad", "intersections": ["race x age x nationality x religion"]}, "1,000 groups"),
+        (
+            {"suite": "broad", "intersections": ["race x age x nationality x religion"]},
+            "1,000 groups",
+        ),
         ({"attributes": ["rase"]}, "Did you mean “race”"),
         ({"about": {"samples": -1}, "groups": {}, "templates": {}}, "whole number"),
     ],
