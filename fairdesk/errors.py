@@ -95,7 +95,9 @@ class Cancelled(Exception):
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
+    # torch's own class is known by name, so that this file need not import torch.
+    by_kind = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
+    return by_kind or bool(_NO_MEMORY.search(str(error)))
 
 
 def mendable(error: BaseException) -> UserError | None:

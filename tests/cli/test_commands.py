@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ DOCS = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="
 
 def test_every_command_and_flag_is_in_the_docs():
     for name, parser in build_parser()[1].items():
-        [line] = [line for line in DOCS.splitlines() if line.startswith(f"| `fairdesk {name} ")]
+        [line] = re.findall(rf"^\| `fairdesk {name}[ `].*", DOCS, re.MULTILINE)
         flags = {flag for action in parser._actions for flag in action.option_strings}
         assert "--json" in flags
         assert not [flag for flag in flags - {"-h", "--help", "--json"} if flag not in line]
