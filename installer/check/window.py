@@ -59,10 +59,11 @@ def _opened(user: User, display: str, picture: Path, *arguments: str) -> Iterato
     command = user.command(f"DISPLAY={display}", "fairdesk", *arguments)
     with subprocess.Popen(command, cwd=user.home) as app:
         try:
-            find = ("search", "--onlyvisible", "--pid", str(app.pid))
+            find = ("search", "--all", "--onlyvisible", "--pid", str(app.pid), "--name", "Fairdesk")
             _wait("the window", lambda: app.poll() is not None or _xdotool(display, *find))
             expect(app.poll() is None, "The window did not open. Its message is above.")
-            _xdotool(display, *find, "windowfocus", "--sync")  # there is no window manager to
+            # There is no window manager to give it the keyboard.
+            expect(_xdotool(display, *find, "windowfocus", "--sync"), "The window took no focus.")
             time.sleep(1)
             try:
                 yield
