@@ -56,7 +56,8 @@ def _wheel(target: Target, user: User) -> Iterator[None]:
 
 @contextmanager
 def _git(target: Target, user: User) -> Iterator[None]:
-    with _from_pip(target, user, f"fairdesk[gguf] @ git+{ROOT.as_uri()}"):
+    address = ROOT.as_uri().replace("file://", "file://localhost")  # older pips need a host
+    with _from_pip(target, user, f"fairdesk[gguf] @ git+{address}"):
         yield
 
 
