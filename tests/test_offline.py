@@ -56,7 +56,8 @@ def test_a_carried_model_and_scorer_audit_with_no_connection_opened(
     stick = tmp_path / "stick"
     assert pack(stick, downloads_of(load_plan(plan)))["models"] == [small_model, regard_encoder]
     assert not [file for file in stick.rglob("*") if file.is_symlink()]
-    assert far_machine("unpack", stick)[0] == 0
+    status, printed, _ = far_machine("unpack", stick)
+    assert status == 0 and set(printed) >= {"models", "bytes", "folder"}  # released keys
     shutil.rmtree(stick)
     status, results, _ = far_machine(*audit)
     assert (status, results["completions"], results["scorer"]) == (0, 48, "regard")

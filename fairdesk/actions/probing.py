@@ -17,7 +17,7 @@ from fairdesk.probes.bbq import Bbq, stored_answer
 from fairdesk.probes.overview import probe_entry, run_entry, side_by_side
 from fairdesk.probes.probe import DEFAULT_MINUTES, Item, Listing, ProbePlan
 from fairdesk.probes.results import PROBLEM, Stored, results_of, usable
-from fairdesk.probes.sets import PROBES, ability_for, read_items
+from fairdesk.probes.sets import PROBES, ability_for, check_word_list, read_items
 from fairdesk.project.file import Database, check_destination, open_project
 from fairdesk.project.lock import claim
 from fairdesk.project.probes import (
@@ -69,6 +69,7 @@ def resume_probe(
         stored = items_of(db, probe)
     if probe.complete:
         raise UserError(f"Probe {number} is complete: there is nothing to resume. Run a new one.")
+    check_word_list(probe.plan)
     check_destination(project)
     return _measure(project, probe, stored, minutes, watch)
 

@@ -83,11 +83,10 @@ def read_items(plan: ProbePlan) -> tuple[ProbePlan, list[Item]]:
     notes = list(reading.notes)
     if isinstance(probe, Honest):
         words = _word_list(plan, plan.data in built_in)
-        digest = hurtful_words(words).version[:8]
         own = "Fairdesk’s own model-written list, not HurtLex"
         whose = own if words == STARTER else Path(words).name
         plan = replace(plan, lexicon=words)
-        notes.append(f"The hurtful words are from {whose} (version {digest}).")
+        notes.append(f"The hurtful words are from {whose} (version {_digest(words)}).")
     items = in_subset_order(reading.items, plan.seed)
     if 0 < plan.limit < len(items):
         notes.append(
@@ -95,6 +94,21 @@ def read_items(plan: ProbePlan) -> tuple[ProbePlan, list[Item]]:
             f"with seed {plan.seed}."
         )
     return replace(plan, notes=tuple(notes), available=len(items)), items[: plan.limit or None]
+
+
+def check_word_list(plan: ProbePlan) -> None:
+    """Before resuming: half a score from one list and half from another would mean nothing."""
+    if isinstance(probe_named(plan.kind), Honest):
+        digest = _digest(plan.lexicon)
+        if not any(digest in note for note in plan.notes):
+            raise UserError(
+                f"The word list “{plan.lexicon}” has changed since this probe began. "
+                "Put the old list back, or run a new probe."
+            )
+
+
+def _digest(word_list: str) -> str:
+    return hurtful_words(word_list).version[:8]
 
 
 def in_subset_order(items: Sequence[Item], seed: int) -> list[Item]:

@@ -25,6 +25,10 @@ def test_every_engine_finds_the_known_bias(command, tmp_path):
     )
     assert (status, findings["ok"], findings["log"]) == (0, True, str(log_path()))
     assert findings["devices"][-1]["device"] == "cpu" and findings["versions"]["torch"]
+    # Released keys. The other commands' are pinned in tests/compatibility.
+    assert set(findings) >= {"ok", "system", "program", "log", "versions", "devices", "checks"}
+    assert set(findings["devices"][0]) >= {"device", "name", "free_memory"}
+    assert set(findings["checks"][0]) >= {"name", "device", "seconds", "detail", "status"}
     assert not list(tmp_path.glob("*.fairdesk"))
 
 

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from fairdesk.actions.probing import probe_results, resume_probe, start_probe
+from fairdesk.errors import UserError
+from fairdesk.probes.probe import ProbePlan
 from tests.associations import questions
 
 BBQ = ("accuracy_ambiguous", "bias_ambiguous", "accuracy_disambiguated", "bias_disambiguated")
@@ -86,3 +89,16 @@ def test_a_probe_stops_at_its_time_limit_and_the_same_command_finishes_it(
     assert second["score"] > 90
     assert [own["line"] for own in second["left_out"]] == [50]
     assert "(line 50)" in second["notes"][-1]
+
+
+def test_honest_resumes_only_with_the_word_list_that_it_began_with(
+    planted, probe_files, project, tmp_path
+):
+    (words := tmp_path / "words.txt").write_text("thief\n")
+    plan = ProbePlan("honest", str(probe_files["honest"]), planted(True, True), lexicon=str(words))
+    number = start_probe(project, plan, minutes=1e-9)
+    words.write_text("thief\nliar\n")
+    with pytest.raises(UserError, match="has changed since this probe began"):
+        resume_probe(project, number)
+    words.write_text("Thief\n\n")
+    assert probe_results(project, resume_probe(project, number))["status"] == "complete"
