@@ -76,7 +76,32 @@ def test_what_cannot_be_carried_is_explained(regard_encoder, tmp_path):
     with pytest.raises(UserError, match="keeps its models"):
         pack(hub.cache_folder(), ["regard"])
     assert not list(tmp_path.iterdir())
+    with pytest.raises(UserError, match="no folder at"):
+        unpack(tmp_path / "stick")
     pack(tmp_path, ["regard"])
     next(tmp_path.rglob("model.safetensors")).unlink()
     with pytest.raises(UserError, match="no whole packed model"):
         unpack(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("model.safetensors", lambda file: file.write_bytes(b"weigh")),
+        ("model.safetensors", lambda file: file.write_bytes(b"wrights")),
+        ("merges.txt", lambda file: file.unlink()),
+    ],
+)
+def test_a_damaged_pack_never_replaces_a_good_model(name, damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
+    (snapshot := tmp_path / "cache/models--a--b/snapshots/1").mkdir(parents=True)
+    (snapshot.parents[1] / "refs").mkdir()
+    (snapshot.parents[1] / "refs/main").write_text("1")
+    for file in ("config.json", "vocab.json", "merges.txt", "model.safetensors"):
+        (snapshot / file).write_text("weights")
+    pack(stick := tmp_path / "stick", ["a/b"])
+    assert unpack(stick / "models--a--b")["models"] == ["a/b"]
+    damage(next(stick.rglob(name)))
+    with pytest.raises(UserError, match=f"{name}” is missing or has changed"):
+        unpack(stick)
+    assert (hub.locate("a/b") / name).read_text() == "weights"

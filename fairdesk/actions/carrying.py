@@ -1,5 +1,6 @@
 """Taking models and scorers to a machine with no network."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,6 +22,16 @@ def downloads_of(plan: Plan) -> list[str]:
     return list(dict.fromkeys(filter(None, named + [ENCODER] * hub.is_on_this_machine(ENCODER))))
 
 
+def own_files_of(plan: Plan) -> list[str]:
+    """What a plan needs that is no download, and that the user must copy."""
+    names = plan.model, split_options(plan.scorer).name
+    return [name for name in names if name.lower() not in BUILT_IN and os.path.exists(name)]  # noqa: PTH110
+
+
+def named(models: Sequence[str]) -> str:
+    return ", ".join(f"the regard scorer ({own})" if own == ENCODER else own for own in models)
+
+
 def pack(folder: Path, names: Sequence[str], watch: Watch = UNWATCHED) -> Json:
     """Copy models and scorers, by name, from this machine to a folder."""
     if not names:
@@ -39,6 +50,10 @@ def pack(folder: Path, names: Sequence[str], watch: Watch = UNWATCHED) -> Json:
 
 def unpack(folder: Path, watch: Watch = UNWATCHED) -> Json:
     """Add a packed folder's models to this machine, under their own names."""
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path's own raises on a long name)
+        raise UserError(f"There is no folder at “{folder}”. Check the name, and its disk.")
+    if folder.name.startswith("models--"):  # one step too far in
+        folder = folder.parent
     if not (models := models_in(folder)):
         raise UserError(
             f"“{folder}” holds no whole packed model. Choose the folder that Fairdesk packed them "

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
+from fairdesk.actions.carrying import named
 from fairdesk.audit import change_phrases, explanations, phrases, record, scorer_tables
 from fairdesk.audit.phrases import VERDICTS, Figures, percent, points, score, span
 from fairdesk.errors import format_size
@@ -95,7 +96,7 @@ def exported(summary: Figures) -> str:
 
 def copied(summary: Figures) -> str:
     size = format_size(summary["bytes"])
-    return f"Copied {', '.join(summary['models'])} ({size}) to {summary['folder']}."
+    return f"Copied {named(summary['models'])} ({size}) to {summary['folder']}."
 
 
 def reported(summary: Figures) -> str:

@@ -12,12 +12,13 @@ if TYPE_CHECKING:
 
 
 def pack_models(workspace: "Workspace") -> None:
-    from fairdesk.actions.carrying import downloads_of, pack
+    from fairdesk.actions.carrying import downloads_of, named, own_files_of, pack
 
     def packed(copied: "Json") -> None:
+        left = "".join(f" “{own}” is not packed: copy it yourself." for own in own_files_of(plan))
         workspace.notice.tell(
-            f"Packed {', '.join(copied['models'])} into {copied['folder']}. On the other machine, "
-            "choose File, “Unpack models from a folder”."
+            f"Packed {named(copied['models'])} into {copied['folder']}. On the other machine, "
+            f"choose File, “Unpack models from a folder”.{left}"
         )
 
     plan = workspace.document.plan
@@ -28,10 +29,10 @@ def pack_models(workspace: "Workspace") -> None:
 
 
 def unpack_models(workspace: "Workspace") -> None:
-    from fairdesk.actions.carrying import unpack
+    from fairdesk.actions.carrying import named, unpack
 
     def unpacked(copied: "Json") -> None:
-        workspace.notice.tell(f"Now on this machine: {', '.join(copied['models'])}.")
+        workspace.notice.tell(f"Now on this machine: {named(copied['models'])}.")
 
     if folder := QFileDialog.getExistingDirectory(workspace, "The folder of packed models"):
         workspace.activity.begin("Unpacking", partial(unpack, Path(folder)), unpacked)
