@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QWheelEvent
+from PySide6.QtGui import QColor, QShowEvent, QWheelEvent
 
 from fairdesk.plots import colours
 
@@ -80,6 +80,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         self._plot.hideButtons()
         self._plot.layout.setContentsMargins(0, 6, 14, 0)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._inked = True  # drawn in the present theme's colours
         self._turn = QTimer(self, singleShot=True)
         self._turn.timeout.connect(self._render)
         self._plot.hide()
@@ -101,7 +102,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         self._render()
 
     def _render(self) -> None:
-        chart = self.chart
+        chart, self._inked = self.chart, True
         left, bottom = self._plot.getAxis("left"), self._plot.getAxis("bottom")
         metrics = self.fontMetrics()
         names = [
@@ -128,8 +129,15 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and "_turn" in vars(self):
             self._apply_theme()
-            self.draw(self.chart)
+            self._inked = False
+            if self.isVisible():  # the many hidden ones would keep new results waiting their turn
+                self.draw(self.chart)
         super().changeEvent(event)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._inked:
+            self.draw(self.chart)
+        super().showEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # the wheel scrolls the page
