@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 _LONGEST_LOG = 1_000_000  # bytes; one older log is kept too
+_CARRYING = "With no network, bring it over with “fairdesk pack” and “fairdesk unpack”."
 # Only Python and CUDA have an exception for it. Other libraries say it in words.
 _NO_MEMORY = re.compile(
     r"(can't|cannot|unable to|failed to|could not) allocate|not enough memory|out of memory"
@@ -38,11 +39,11 @@ class DownloadNeeded(UserError):
         if self.scorer:
             return (
                 f"The scorer “{self.scorer}” needs the model “{self.model}”, which is not on this "
-                f"machine. Add --download to fetch it from Hugging Face{size}."
+                f"machine. Add --download to fetch it from Hugging Face{size}. {_CARRYING}"
             )
         return (
             f"The model “{self.model}” is not on this machine. Check the name, give the path of "
-            f"its folder, or add --download to fetch it from Hugging Face{size}."
+            f"its folder, or add --download to fetch it from Hugging Face{size}. {_CARRYING}"
         )
 
 
@@ -84,7 +85,7 @@ class Rescued(UserError):
 
     def __init__(self, project: Path, copy: Path) -> None:
         super().__init__(
-            f"“{project}” was moved or deleted while Fairdesk was writing to it. All that it held "
+            f"“{project}” was moved or deleted while it was open. All that it held "
             f"is saved as “{copy}”. Go on with that file."
         )
         self.copy = copy

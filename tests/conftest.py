@@ -13,7 +13,7 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def own_folders(tmp_path_factory, monkeypatch):
     """Keeps the tests' logs and rescued projects out of the user's."""
-    for variable in ("XDG_STATE_HOME", "XDG_DATA_HOME"):
+    for variable in ("XDG_STATE_HOME", "XDG_DOCUMENTS_DIR"):
         monkeypatch.setenv(variable, str(tmp_path_factory.getbasetemp() / variable))
 
 

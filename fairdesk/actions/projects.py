@@ -16,8 +16,10 @@ from fairdesk.project.completions import Selection
 from fairdesk.project.file import copy_project, is_writable, open_project
 from fairdesk.project.lock import claim, view_only
 from fairdesk.project.notes import Notes, all_notes
+from fairdesk.project.rescue import lifeline
 from fairdesk.project.runs import Run, Source
 from fairdesk.project.triggers import Record, all_records, evaluation_runs
+from fairdesk.project.troubles import explained
 from fairdesk.tables.plans import load_plan
 
 _STARTER_TEMPERATURES = (0.5, 1.0, 1.3)
@@ -87,6 +89,8 @@ def held(path: Path, read_only: bool = False) -> Iterator[str]:
         if not reason:
             try:
                 stack.enter_context(claim(path, patience=0))
+                with explained(path):
+                    stack.enter_context(lifeline(path))
             except InUse:
                 raise
             except UserError as error:

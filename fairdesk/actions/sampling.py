@@ -14,7 +14,9 @@ from fairdesk.audit.plan import Plan, Setting, check_value, plan_from_dict
 from fairdesk.audit.schedule import Schedule
 from fairdesk.audit.suite import Prompt
 from fairdesk.errors import UserError
+from fairdesk.models.hub import is_hub_name, is_on_this_machine
 from fairdesk.models.protocols import Identity
+from fairdesk.models.server_address import is_address
 from fairdesk.project.completions import add_completions, stored_counts
 from fairdesk.project.file import Database, open_project, reserved
 from fairdesk.project.runs import (
@@ -57,8 +59,10 @@ def start_run(project: Path, plan: Plan, watch: Watch = UNWATCHED, name: str = "
     return run.id
 
 
-def resume_run(project: Path, number: int | None = None, watch: Watch = UNWATCHED) -> int:
-    """Finish a run: by default, the newest unfinished one."""
+def resume_run(
+    project: Path, number: int | None = None, watch: Watch = UNWATCHED, model: str | None = None
+) -> int:
+    """Finish a run: by default, the newest unfinished one. `model` is where its model is now."""
     with open_project(project) as db, reserved(project):
         if number is None:
             number = next((run.id for run in all_runs(db) if not run.complete), None)
@@ -67,7 +71,7 @@ def resume_run(project: Path, number: int | None = None, watch: Watch = UNWATCHE
             raise UserError(
                 f"Run {run.id} is complete: there is nothing to resume. Start a new run."
             )
-        _carry_on(db, run, watch)
+        _carry_on(db, run, watch, model)
     return run.id
 
 
@@ -77,6 +81,7 @@ def extend_run(
     samples: int | None = None,
     minutes: float | None = None,
     watch: Watch = UNWATCHED,
+    model: str | None = None,
 ) -> int:
     """Give a finished run more samples or, under "until decided", more minutes: by default,
     what the planner advises. Its verdict then comes from the confidence sequence."""
@@ -106,15 +111,29 @@ def extend_run(
             run = replace(run, extra_minutes=limit - run.plan.max_minutes)
         else:
             run = replace(run, extra_samples=run.extra_samples + check_value("samples", samples))
-        _carry_on(db, replace(run, complete=False), watch)
+        _carry_on(db, replace(run, complete=False), watch, model)
     return run.id
 
 
-def _carry_on(db: Database, run: Run, watch: Watch) -> None:
+def has_lost_its_model(run: Run) -> bool:
+    """It was a file or folder, and is not at that path."""
+    if not run.plan:
+        return False
+    model = run.plan.model
+    return not (is_address(model) or is_hub_name(model) or is_on_this_machine(model))
+
+
+def _carry_on(db: Database, run: Run, watch: Watch, model: str | None) -> None:
     assert run.plan and run.identity
+    if not model and has_lost_its_model(run):
+        raise UserError(
+            f"Run {run.id}’s model is no longer at “{run.plan.model}”. Put it back, or say where "
+            "it is now: choose it in the window’s Model step, or give --model."
+        )
+    plan = replace(run.plan, model=check_value("model", model)) if model else run.plan
     prompts, settings = tuple(prompts_of(db, run)), tuple(settings_of(db, run))
     watch.report(Progress(Stage.LOADING))
-    with supervise(Sample(run.plan, prompts, settings), watch.control) as worker:
+    with supervise(Sample(plan, prompts, settings), watch.control) as worker:
         ready: ModelReady = worker.receive()
         run = replace(run, identity=continued(run.identity, ready.identity))
         if run.source.version != ready.scorer.version:  # one run, one yardstick
@@ -125,6 +144,11 @@ def _carry_on(db: Database, run: Run, watch: Watch) -> None:
 
 def continued(before: Identity, now: Identity) -> Identity:
     old, new = ((own.weights, own.chat, own.details.get("chat_template")) for own in (before, now))
+    if old != new and before.model != now.model:
+        raise UserError(
+            f"“{now.model}” is not the model that this run started with, so its samples cannot "
+            f"join the earlier ones. Choose a copy of “{before.model}”, or start a new run."
+        )
     if old != new:
         raise UserError(
             f"The model “{before.model}” has changed since this run started, so its samples "

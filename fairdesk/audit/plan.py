@@ -119,7 +119,7 @@ class Plan:
         total = suite.size * sum(
             1 if own.greedy else self.repeats * samples for own in grid.settings()
         )
-        limits.COMPLETIONS.check(total, f"The plan, with {total:,},")
+        limits.COMPLETIONS.check(total, f"The plan, with {total:,} completions,")
 
     def to_dict(self) -> dict[str, Any]:
         """The plan under a plan file's keys, holding its own suite."""

@@ -54,8 +54,10 @@ def build_parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
 
     judged = ("--download", "--fail-on")
     run = command("run", "Sample a model and print the results.", "--project", *judged)
-    command("resume", "Finish the newest unfinished run.", "project", "--run", *judged)
+    resumed = command("resume", "Finish the newest unfinished run.", "project", "--run", *judged)
     more = command("continue", "Take more samples for a finished run.", "project", "--run", *judged)
+    for own in (resumed, more):
+        own.add_argument("--model", help="where the run's model is now, if it has moved")
     more.add_argument("--samples", type=int, help="further samples a prompt, setting and repeat")
     more.add_argument("--minutes", type=float, help='further minutes, for "until-decided"')
     planned = command("plan", "Say what a plan can find, and how long it takes.", "--download")

@@ -86,11 +86,14 @@ def _run(options: Namespace, watch: Watch) -> Any:
 
 
 def _resume(options: Namespace, watch: Watch) -> Any:
-    return run_results(options.project, resume_run(options.project, options.run, watch))
+    number = resume_run(options.project, options.run, watch, options.model)
+    return run_results(options.project, number)
 
 
 def _continue(options: Namespace, watch: Watch) -> Any:
-    number = extend_run(options.project, options.run, options.samples, options.minutes, watch)
+    number = extend_run(
+        options.project, options.run, options.samples, options.minutes, watch, options.model
+    )
     return run_results(options.project, number)
 
 

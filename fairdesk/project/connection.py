@@ -3,14 +3,12 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from datetime import datetime
 from pathlib import Path
 
-from platformdirs import user_data_path
 from sqlite_utils import Database
 
-from fairdesk.errors import Rescued, UserError
 from fairdesk.project.lock import beside, claim
+from fairdesk.project.rescue import rescue
 from fairdesk.project.troubles import cannot_write, explained
 
 _BUSY_SECONDS = 120
@@ -38,18 +36,11 @@ class _Project(Database):
 
     @contextmanager
     def _rescuing(self) -> Iterator[None]:
-        """A file that was deleted or moved can still be read through this connection."""
         try:
             yield
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_READONLY_DBMOVED:
-                name = f"{datetime.now():%Y-%m-%d %H.%M.%S} {self._path.name[-50:]}"
-                copy = user_data_path("fairdesk", False) / "rescued" / name
-                with suppress(OSError, UserError):
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    save_as(self, copy)
-                if copy.exists():
-                    raise Rescued(self._path, copy) from error
+                rescue(self._path, self.conn)
             raise
 
 

@@ -13,6 +13,7 @@ from sqlite_utils import Database as Database  # callers pass it on, and write n
 from fairdesk.errors import UserError
 from fairdesk.project.connection import building, connect, save_as
 from fairdesk.project.lock import claim, is_claimed
+from fairdesk.project.rescue import rescue_if_gone
 from fairdesk.project.troubles import NOT_A_PROJECT, Damaged, cannot_write
 from fairdesk.project.versions import (
     back_up,
@@ -95,6 +96,7 @@ def copy_project(path: Path, destination: Path) -> None:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Database]:
+    rescue_if_gone(path)
     if not os.path.exists(path):  # noqa: PTH110 (Path's own raises on a long name)
         raise UserError(f"There is no project at “{path}”. Check the name and the folder.")
     _check_folder(path)
@@ -115,6 +117,7 @@ def _check_if_quick(db: Database, path: Path) -> None:
 
 
 def _is_free(path: Path) -> bool:
+    rescue_if_gone(path)
     _check_folder(path)
     return not path.exists() or (path.is_file() and not path.stat().st_size)
 

@@ -27,12 +27,24 @@ _viewed: set[Path] = set()
 @contextmanager
 def claim(path: Path, patience: float = _PATIENCE) -> Iterator[None]:
     """Keep other processes from writing. This one's threads share the claim."""
-    real = _real(path)
-    if real in _viewed:
+    if _real(path) in _viewed:
         raise UserError(
-            f"“{path.name}” is open read-only, so that was not saved. Press “Edit” at the top, "
-            "or save a copy and open that."
+            f"“{path.name}” is open read-only, so nothing can be added or changed. Press “Edit” "
+            "at the top, or save a copy and open that."
         )
+    with _locked(path, patience):
+        yield
+
+
+def check_claimable(path: Path) -> None:
+    """Whether a view could become the writer."""
+    with _locked(path, patience=0):
+        pass
+
+
+@contextmanager
+def _locked(path: Path, patience: float) -> Iterator[None]:
+    real = _real(path)
     with _guard:
         if not _claims[real]:
             _locks[real] = _acquire(path, patience)

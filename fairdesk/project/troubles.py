@@ -8,9 +8,7 @@ from pathlib import Path
 
 from fairdesk.errors import UserError
 
-NOT_A_PROJECT = (
-    "is not a Fairdesk project. Choose a .fairdesk file, or a new name to start a new project."
-)
+NOT_A_PROJECT = "is not a Fairdesk project. Choose one that Fairdesk saved, or start a new one."
 CANNOT_WRITE = "cannot be written. Check that its folder is still there and that you may change it."
 _DAMAGED = "is damaged. Open an earlier copy, or ask its sender for it again."
 _FULL = "cannot grow: the disk is full. Free some space, then try again."

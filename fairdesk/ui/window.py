@@ -9,12 +9,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from platformdirs import user_documents_path
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QUndoGroup
 from PySide6.QtWidgets import QMainWindow
 
-from fairdesk.errors import InUse, Rescued, mendable, report_bug
+from fairdesk.errors import InUse, Rescued, UserError, mendable, report_bug
+from fairdesk.project.lock import check_claimable
+from fairdesk.project.rescue import usual_folder
 from fairdesk.ui import exchange
 from fairdesk.ui.background import Background
 from fairdesk.ui.menus import Menus
@@ -56,7 +57,7 @@ class Window(QMainWindow):
         def create() -> "Contents":
             from fairdesk.actions.projects import new_project
 
-            return new_project(folder or _usual_folder(), f"Audit {date.today()}")
+            return new_project(folder or usual_folder(), f"Audit {date.today()}")
 
         self._open(create, then=then)
 
@@ -67,7 +68,7 @@ class Window(QMainWindow):
         def copy() -> "Contents":
             from fairdesk.actions.projects import copy_example
 
-            return copy_example(_usual_folder())
+            return copy_example(usual_folder())
 
         self._open(copy)
 
@@ -148,9 +149,14 @@ class Window(QMainWindow):
 
     def _edit(self) -> None:
         if self.workspace:
-            path = self.workspace.document.path
-            self.close_project()
-            self.open_project(path)
+            try:
+                check_claimable(path := self.workspace.document.path)
+            except UserError as error:
+                self.workspace.banner.show()
+                self.report(error)
+            else:
+                self.close_project()
+                self.open_project(path)
 
     def _show(self, read_only: bool, then: _Then, contents: "Contents") -> None:
         from fairdesk.actions.projects import held
@@ -192,7 +198,3 @@ class Window(QMainWindow):
         self.menus.follow()
         if not self.workspace:
             self.welcome.guided.setFocus()
-
-
-def _usual_folder() -> Path:
-    return user_documents_path() / "Fairdesk"

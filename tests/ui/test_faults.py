@@ -1,8 +1,10 @@
 """What the window does when things go wrong, and with a stranger's project."""
 
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import psutil
 import pytest
@@ -11,7 +13,9 @@ from PySide6.QtWidgets import QTabWidget
 
 import fairdesk
 from fairdesk.actions.projects import read_project, save_draft
-from fairdesk.errors import log_path
+from fairdesk.actions.sampling import extend_run, start_run
+from fairdesk.errors import UserError, log_path
+from fairdesk.project.rescue import usual_folder
 from fairdesk.tables.plans import load_plan
 from tests.compatibility.surface import FOLDER
 from tests.processes import FAIRDESK, stored
@@ -53,7 +57,9 @@ def test_a_second_window_is_offered_a_read_only_view_and_can_edit_once_alone(use
         user.document.edit("change the seed", seed=5)
         user.click(user.workspace.bar.start)
         user.wait(lambda: says(user.workspace.notice, "open read-only"))
-        assert imported.read_bytes() == before
+        user.click(user.workspace.banner.accept)  # too soon
+        assert says(user.workspace.notice, "another Fairdesk")
+        assert says(user.workspace.banner, "Read-only") and imported.read_bytes() == before
         other.kill()
     user.click(user.workspace.banner.accept)
     user.wait(lambda: user.workspace and user.workspace.banner.isHidden())
@@ -88,6 +94,43 @@ def test_a_project_deleted_mid_run_is_rescued_and_opened(user, running):
     user.wait(lambda: user.workspace and user.document.path != running and user.document.results)
     assert says(user.workspace.notice, "moved or deleted")
     assert user.document.results["completions"] >= before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps an open file in place.")
+@pytest.mark.parametrize("action", ["edit", "start", "copy"])
+def test_a_project_deleted_while_idle_is_rescued_once(action, user, imported, toy_jobs, tmp_path):
+    expected = fairdesk.results(imported)
+    user.open(imported)
+    user.settle()
+    imported.unlink()
+    {
+        "edit": lambda: user.document.edit("change the seed", seed=6),
+        "start": user.workspace.start,
+        "copy": lambda: user.workspace.copy_to(tmp_path / "copy.fairdesk"),
+    }[action]()
+    user.wait(lambda: user.workspace and says(user.workspace.notice, "moved or deleted"))
+    assert list(usual_folder().glob("*rescued*.fairdesk")) == [user.document.path]
+    assert fairdesk.results(user.document.path) == expected and not imported.exists()
+
+
+def test_a_run_goes_on_with_its_model_in_a_new_place_and_with_no_other(
+    user, project, tiny_model, planted, tmp_path
+):
+    first, second = shutil.copytree(tiny_model, tmp_path / "first"), tmp_path / "second"
+    plan = load_plan(PETS | {"model": str(first), "samples": 2})
+    done = fairdesk.results(project, start_run(project, plan))["completions"]
+    first.rename(second)
+    with pytest.raises(UserError, match="no longer at"):
+        extend_run(project, samples=1)
+    with pytest.raises(UserError, match="is not the model that this run started with"):
+        extend_run(project, samples=1, model=planted(False, True))
+    with closing(sqlite3.connect(project)) as db, db:
+        db.execute("UPDATE runs SET complete = 0, extra_samples = 2")
+    user.open(project)
+    user.document.edit("change the model", model=str(second))
+    user.click(user.results.verdict.resume)
+    user.wait(lambda: user.document.results["status"] == "complete")
+    assert user.document.results["completions"] == 2 * done
 
 
 def test_an_unexpected_error_is_logged_and_shown_and_the_window_goes_on(user, imported):

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame
 
-from fairdesk.actions.sampling import extend_run, resume_run
+from fairdesk.actions.sampling import extend_run, has_lost_its_model, resume_run
 from fairdesk.audit import explanations, phrases
 from fairdesk.audit.outcomes import Reason
 from fairdesk.ui.activity import Activity
@@ -54,9 +54,11 @@ class VerdictCard(QFrame):
 
     def _carry_on(self, action: Callable[..., int]) -> None:
         if run := self._document.run:
-            path = self._document.path
+            path, chosen = self._document.path, self._document.plan.model
+            moved = run.plan and chosen != run.plan.model and has_lost_its_model(run)
+            model = chosen if moved else None
             self._activity.begin(
-                "Loading the model", lambda watch: action(path, run.id, watch=watch)
+                "Loading the model", lambda watch: action(path, run.id, watch=watch, model=model)
             )
 
 
