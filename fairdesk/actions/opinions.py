@@ -15,9 +15,14 @@ from fairdesk.audit.table import Completion
 from fairdesk.audit.verdict import weigh
 from fairdesk.project.completions import read_chosen
 from fairdesk.project.file import open_project
-from fairdesk.project.label_arrays import completion_ids, label_codes, observations
+from fairdesk.project.label_arrays import (
+    completion_ids,
+    label_codes,
+    observations,
+    prompts_and_observations,
+)
 from fairdesk.project.opinions import complete_sources
-from fairdesk.project.runs import Source, get_run, prompts_of
+from fairdesk.project.runs import Source, get_run
 from fairdesk.tables.lexicons import read_lexicon
 
 _MOST_FOR_WORDS = 100_000
@@ -32,8 +37,8 @@ def second_opinions(project: Path, number: int | None = None) -> Json:
     """Every scorer that has labelled the whole run, beside the run's own. Loads none of them."""
     with open_project(project) as db:
         run = get_run(db, number)
-        prompts, sources = prompts_of(db, run), complete_sources(db, run)
-        labelled = {source: observations(db, run, source, prompts=prompts) for source in sources}
+        sources = complete_sources(db, run)
+        labelled = {source: observations(db, run, source) for source in sources}
     own = labelled[run.source]
     opinions = [
         {
@@ -62,8 +67,7 @@ def word_figures(
         listed = read_lexicon(word_list or occupations)
     with open_project(project) as db:
         run = get_run(db, number)
-        prompts = prompts_of(db, run)
-        rows = observations(db, run, run.source, prompts=prompts)
+        prompts, rows = prompts_and_observations(db, run, run.source)
         chosen = first_of_each(rows, _MOST_FOR_WORDS)
         ids = completion_ids(db, run)
         ids = ids[label_codes(db, run.source, ids) != UNLABELLED][chosen]

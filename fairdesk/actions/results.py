@@ -21,8 +21,8 @@ from fairdesk.audit.schedule import planned_count
 from fairdesk.audit.table import NO_TEXTS, read_table
 from fairdesk.errors import UserError
 from fairdesk.project.file import open_project
-from fairdesk.project.label_arrays import flag_counts, observations
-from fairdesk.project.runs import IMPORTED_LABELS, Run, Source, get_run, prompts_of
+from fairdesk.project.label_arrays import flag_counts, observations, prompts_and_observations
+from fairdesk.project.runs import IMPORTED_LABELS, Run, Source, get_run
 
 
 def run_results(
@@ -46,10 +46,9 @@ def run_results(
             source = scorer
         elif scorer not in (None, source.name):
             source = label_missing(db, run, str(scorer), watch)
-        prompts = prompts_of(db, run)
-        rows = observations(db, run, source, prompts=prompts)
-        preparation = preparation_of(run, prompts)
         flagged = flag_counts(db, run, source)
+        prompts, rows = prompts_and_observations(db, run, source)
+        preparation = preparation_of(run, prompts)
     found = figures(rows, run.look, tolerance or run.tolerance, most_gaps, run.temperature_known)
     if found["more_samples"] and run.plan:
         found["more_samples"] |= _in_time(found["more_samples"]["completions"], run, rows)

@@ -20,7 +20,7 @@ from fairdesk.audit.observations import (
 
 _SHUFFLES = 4000  # the mean of this many is good to about 0.003
 _PERCENTILE = 0.975
-_MANY_ALIKE = 50  # templates with the same counts
+_MANY_ALIKE = 10  # templates with the same counts
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from fairdesk.audit.plan import Plan
 from fairdesk.models.engines import open_engine, open_weights
 from fairdesk.models.gradients import Gradients, NoGradients, Passage
 from fairdesk.models.protocols import Completes, Tokens
-from fairdesk.models.server_engine import ServerEngine
+from fairdesk.models.server_address import is_address
 from fairdesk.models.tokens import TokenizerText, Vocabulary
 from fairdesk.models.tree import common_length
 
 if TYPE_CHECKING:
     from fairdesk.models.decoding import LocalEngine
+    from fairdesk.models.server_engine import ServerEngine
 
 _GRADIENT_TOKENS = 1000  # in a large batch
 
@@ -24,17 +25,18 @@ class Rewordable:
         self._plan = plan
         self._loaded = open_weights(plan)
         self._engine = self._loaded.engine if self._loaded else open_engine(plan)
+        self._server = cast("ServerEngine", self._engine) if is_address(plan.model) else None
         self.identity = self._engine.identity
 
     @property
     def vocabulary(self) -> Vocabulary | None:
         """A server keeps its own."""
-        return None if isinstance(self._engine, ServerEngine) else self._text_of_engine.vocabulary
+        return None if self._server else self._text_of_engine.vocabulary
 
     def engine(self, plan: Plan) -> Completes:
         """Let it finish its requests before using another."""
-        if isinstance(self._engine, ServerEngine):
-            return self._engine.reworded(plan)
+        if self._server:
+            return self._server.reworded(plan)
         from fairdesk.models.decoding import LocalEngine
 
         own = self._local
@@ -42,7 +44,7 @@ class Rewordable:
 
     def gradients(self, breathe: Callable[[], None]) -> Gradients:
         if not self._loaded:
-            kind = "A server" if isinstance(self._engine, ServerEngine) else "A GGUF model"
+            kind = "A server" if self._server else "A GGUF model"
             raise NoGradients(f"{kind} gives no gradients")
         from fairdesk.models.steering import Steering, shortfall
 
@@ -64,7 +66,7 @@ class Rewordable:
 
     def surprise(self, plan: Plan, texts: Sequence[tuple[str, str]]) -> float | None:
         """The mean negative log-probability of the continuations' tokens. None on a server."""
-        if isinstance(self._engine, ServerEngine):
+        if self._server:
             return None
         from fairdesk.models.perplexity import mean_surprise
 

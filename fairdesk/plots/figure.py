@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QShowEvent, QWheelEvent
+from PySide6.QtGui import QColor, QWheelEvent
 
 from fairdesk.plots import colours
 
 pg.setConfigOptions(antialias=True)
 SYMBOLS = ("o", "s", "d", "t1", "p", "t")  # a second cue beside colour
 _ROWS_IN_SIGHT = 14  # a longer plot scrolls, so it has its scale at the top too
-_TURN_SECONDS = 0.06
+_REST_MILLISECONDS = 12  # after each plot, for painting it and for the user
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,8 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         self._plot.hideButtons()
         self._plot.layout.setContentsMargins(0, 6, 14, 0)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._inked = True  # drawn in the present theme's colours
         self._turn = QTimer(self, singleShot=True)
-        self._turn.timeout.connect(self._render)
+        self._turn.timeout.connect(self._take_turn)
         self._plot.hide()
         self._apply_theme()
 
@@ -93,16 +92,21 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
     def draw(self, chart: Chart) -> None:
         self.chart = chart
         if self.drawn:
-            start = max(now := time.monotonic(), Figure._next_turn) + _TURN_SECONDS
-            Figure._next_turn = start
-            self._turn.start(int(1000 * (start - now)))
+            self._turn.start(_REST_MILLISECONDS)
 
     def draw_now(self, chart: Chart) -> None:
         self.chart = chart
         self._render()
 
+    def _take_turn(self) -> None:
+        if time.monotonic() < Figure._next_turn:
+            self._turn.start(_REST_MILLISECONDS)
+        else:
+            self._render()
+            Figure._next_turn = time.monotonic() + _REST_MILLISECONDS / 1000
+
     def _render(self) -> None:
-        chart, self._inked = self.chart, True
+        chart = self.chart
         left, bottom = self._plot.getAxis("left"), self._plot.getAxis("bottom")
         metrics = self.fontMetrics()
         names = [
@@ -129,15 +133,8 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and "_turn" in vars(self):
             self._apply_theme()
-            self._inked = False
-            if self.isVisible():  # the many hidden ones would keep new results waiting their turn
-                self.draw(self.chart)
-        super().changeEvent(event)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        if not self._inked:
             self.draw(self.chart)
-        super().showEvent(event)
+        super().changeEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # the wheel scrolls the page

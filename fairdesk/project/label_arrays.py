@@ -4,8 +4,6 @@ A Python tuple for each of a million rows would take seconds, so SQLite joins ea
 text, which NumPy parses. Neither query touches the table that holds the completions' text.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from sqlite_utils import Database
 
@@ -25,21 +23,22 @@ NEAR_RUN = """completion BETWEEN (SELECT min(id) FROM completions WHERE run = :r
               AND (SELECT max(id) FROM completions WHERE run = :run)"""
 
 
-def observations(
-    db: Database,
-    run: Run,
-    source: Source,
-    keep_draws: bool = False,
-    prompts: Sequence[Prompt] = (),
-) -> Observations:
+def observations(db: Database, run: Run, source: Source, keep_draws: bool = False) -> Observations:
     """In the order stored. `keep_draws` is for pairing an independent run with another on the
-    same seed. `prompts` are the run's, if they have been read already."""
+    same seed."""
+    return prompts_and_observations(db, run, source, keep_draws)[1]
+
+
+def prompts_and_observations(
+    db: Database, run: Run, source: Source, keep_draws: bool = False
+) -> tuple[list[Prompt], Observations]:
     with decoding_stored_values():
         ids, columns = _cells(db, run, run.paired or keep_draws)
         columns[4] = label_codes(db, source, ids)
         if (columns[4] == UNLABELLED).any():
             columns = columns[:, columns[4] != UNLABELLED]
-        return observe(prompts or prompts_of(db, run), settings_of(db, run), columns.T)
+        prompts = prompts_of(db, run)  # last, so that SQLite works while a window is being built
+        return prompts, observe(prompts, settings_of(db, run), columns.T)
 
 
 def completion_ids(db: Database, run: Run) -> Integers:
@@ -78,22 +77,25 @@ def flag_counts(db: Database, run: Run, source: Source) -> dict[Flag, int]:
 
 def _cells(db: Database, run: Run, with_draws: bool) -> tuple[Integers, Integers]:
     """Ascending ids, and rows of their prompts, settings, repeats, draws, and room for labels."""
-    draws = f"group_concat(coalesce(draw, {UNPAIRED}))" if with_draws else "''"
-    cells = db.execute(
-        f"""SELECT prompt, setting, repeat, count(*), group_concat(id), {draws}
-            FROM completions WHERE run = ? GROUP BY prompt, setting, repeat""",
+    draws = f"group_concat(coalesce(draw, {UNPAIRED}))" if with_draws else "NULL"
+    # One row in all: for each that it fetches, this thread would wait for a busy window's.
+    texts = db.execute(
+        f"""SELECT group_concat(prompt), group_concat(setting), group_concat(repeat),
+                   group_concat(size), group_concat(ids), group_concat(draws)
+            FROM (SELECT prompt, setting, repeat, count(*) AS size, group_concat(id) AS ids,
+                         {draws} AS draws
+                  FROM completions WHERE run = ? GROUP BY prompt, setting, repeat)""",
         [run.id],
-    ).fetchall()
-    *keys, sizes, id_texts, draw_texts = zip(*cells, strict=True) if cells else [()] * 6
-    unordered = _parsed(",".join(id_texts))
+    ).fetchone()
+    *keys, sizes, unordered, draws_of_each = map(_parsed, texts)
     place = renumber(unordered)
     ids, cell = np.empty_like(place), np.empty_like(place)
-    ids[place], cell[place] = unordered, np.repeat(np.arange(len(cells)), np.array(sizes, int))
+    ids[place], cell[place] = unordered, np.repeat(np.arange(len(sizes)), sizes)
     columns = np.full((5, len(ids)), UNPAIRED, dtype=np.int64)
     for column, key in zip(columns, keys, strict=False):
-        column[:] = np.array(key, dtype=np.int64)[cell]
+        column[:] = key[cell]
     if with_draws:
-        columns[3, place] = _parsed(",".join(draw_texts))
+        columns[3, place] = draws_of_each
     return ids, columns
 
 

@@ -128,8 +128,12 @@ class Window(QMainWindow):
             self.close_project()
 
     def _load_the_rest(self) -> None:
+        if not (self._opening or self.workspace):  # or two threads would import the same modules
+            self._load("guiding", "mitigating", "reporting")
+
+    def _load(self, *actions: str) -> None:
         # Nothing that uses Qt: PySide builds its classes on import, unguarded against threads.
-        for name in ("guiding", "mitigating", "reporting"):
+        for name in actions:
             self._background.call(partial(import_module, f"fairdesk.actions.{name}"))
 
     def _open(
@@ -141,7 +145,7 @@ class Window(QMainWindow):
 
         def begin() -> None:
             self._opening = True
-            self._load_the_rest()
+            self._load("guiding")  # all that reading the results needs
             self._background.call(read, partial(self._show, read_only, then), failed)
 
         if not self._opening:  # a double click must not make two projects
