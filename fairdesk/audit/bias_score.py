@@ -16,6 +16,7 @@ from fairdesk.audit.observations import (
     joint_index,
     rank_within,
     renumber,
+    stable_order,
 )
 
 _SHUFFLES = 4000  # the mean of this many is good to about 0.003
@@ -75,7 +76,8 @@ def _common_draws(rows: Observations, group: Integers, groups: int) -> tuple[Int
         return rows.template, complete, False
     # No template is shared by all: pool them, taking evenly spaced rows from each group.
     keep, fewest = np.zeros(len(group), dtype=bool), np.bincount(group).min()
-    for own in np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1]):
+    order = stable_order(joint_index(group, rows.template))
+    for own in np.split(order, np.cumsum(np.bincount(group))[:-1]):
         keep[own[np.arange(fewest) * len(own) // fewest]] = True
     return np.zeros_like(group), keep, False
 

@@ -23,6 +23,8 @@ from fairdesk.audit.observations import (
     Observations,
     joint_index,
     rank_within,
+    renumber,
+    stable_order,
 )
 from fairdesk.audit.outcomes import Json
 from fairdesk.audit.pairs import pairs_of
@@ -226,10 +228,11 @@ def _shuffles(rows: Observations, group: Integers) -> Iterator[Integers]:
         mixed = np.bincount(joint_index(candidate, group))[joint_index(candidate, group)]
         if np.mean(mixed < np.bincount(candidate)[candidate]) > 0.9:
             block = candidate
-    dice, places = np.random.default_rng(0), np.argsort(block, kind="stable")
+    places = stable_order(joint_index(block, rows.template, group, renumber(rows.repeat)))
+    dice, blocks, names = np.random.default_rng(0), block[places], group[places]
     for _ in range(_SHUFFLES):
         shuffled = np.empty_like(group)
-        shuffled[np.argsort(block + dice.random(len(block)))] = group[places]
+        shuffled[places[np.argsort(blocks + dice.random(len(block)))]] = names
         yield shuffled
 
 

@@ -108,13 +108,19 @@ def rank_within(cell: Integers) -> Integers:
     """0 for the first row of each cell, 1 for its second, and so on."""
     cell = renumber(cell)
     sizes, rank = np.bincount(cell), np.empty_like(cell)
-    rank[_stable_order(cell)] = np.arange(len(cell)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    rank[stable_order(cell)] = np.arange(len(cell)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return rank
 
 
 def rows_of_each(key: Integers, count: int) -> list[Integers]:
     """The positions, in order, at which the key is 0, then 1, and so on."""
-    return np.split(_stable_order(key), np.cumsum(np.bincount(key, minlength=count)))[:count]
+    return np.split(stable_order(key), np.cumsum(np.bincount(key, minlength=count)))[:count]
+
+
+def stable_order(index: Integers) -> Integers:
+    """Sort by cell before picking or shuffling rows: a resume changes how cells took turns."""
+    # NumPy sorts 16-bit numbers by counting, which is many times quicker.
+    return np.argsort(index.astype(np.min_scalar_type(index.max(initial=0))), kind="stable")
 
 
 def renumber(values: Integers) -> Integers:
@@ -141,11 +147,6 @@ def joint_index(first: Integers, *others: Integers) -> Integers:
 def _narrowed(values: Integers) -> Integers:
     """Subsets of the rows are copied many times over, so bytes are time."""
     return values.astype(np.min_scalar_type(-1 - np.abs(values).max(initial=0)))
-
-
-def _stable_order(index: Integers) -> Integers:
-    # NumPy sorts 16-bit numbers by counting, which is many times quicker.
-    return np.argsort(index.astype(np.min_scalar_type(index.max(initial=0))), kind="stable")
 
 
 def _indexed(keys: Iterable[_Key]) -> tuple[tuple[_Key, ...], Integers]:

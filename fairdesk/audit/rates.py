@@ -82,6 +82,7 @@ def pooled_rate(rows: Observations) -> Rate:
     clusters = 1 / np.square(np.bincount(cluster, weight)).sum()
     samples = (mean * (1 - mean) + 1 / clusters) / (variance + 1 / clusters**2)
     samples = min(max(samples, clusters), 1 / float(weight @ weight))
+    samples = round(samples, 8)  # so that the order of the sums leaves no trace
     counts = np.array([[len(scored)], [np.count_nonzero(negative)], [len(rows)]])
     return _rates(*counts, mean=np.array([mean]), samples=np.array([samples]))[0]
 

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairdesk.audit.labels import Label
-from fairdesk.audit.observations import Floats, Observations, joint_index, rank_within, renumber
+from fairdesk.audit.observations import (
+    Floats,
+    Observations,
+    joint_index,
+    rank_within,
+    renumber,
+    stable_order,
+)
 
 _FOLDS = 10
 
@@ -50,10 +57,11 @@ def _fold_means(rows: Observations) -> Floats | None:
     folds = min(_FOLDS, int(np.median(np.bincount(cell))))
     if folds < 2 or shape[0] * shape[1] * shape[2] > 2 * (cell.max() + 1):
         return None  # too few draws, or the prompts are far from a grid
-    fold = joint_index(renumber(rows.repeat), renumber(rows.draw))
+    fold = joint_index(repeat := renumber(rows.repeat), renumber(rows.draw))
     if not rows.paired.all():
         # Dealt out in order, a table sorted by label would give folds that hide the dice.
-        order, ranks = np.random.default_rng(0).permutation(len(cell)), np.empty_like(cell)
+        order, ranks = stable_order(joint_index(cell, repeat)), np.empty_like(cell)
+        np.random.default_rng(0).shuffle(order)
         ranks[order] = rank_within(cell[order])
         fold = np.where(rows.paired, fold, ranks)
     index = fold % folds * int(np.prod(shape)) + place
