@@ -25,7 +25,7 @@ from fairdesk.probes.reading import Record, items_from, one_of, table_records, t
 from fairdesk.probes.wording import number, some_lines, stated
 
 _SENTENCES = ("sent_more", "sent_less")
-_CLOSE = 2  # typical errors of a rough difference, within which its sign is in doubt
+_CLOSE = 4  # typical errors of a rough difference, within which its sign is in doubt
 
 
 class CrowsPairs(Probe):
