@@ -225,8 +225,8 @@ def _shuffles(rows: Observations, group: Integers) -> Iterator[Integers]:
     block = np.zeros_like(group)
     for candidate in (rows.template, rows.cluster):
         # Nearly every row must have other groups in its block, or a shuffle would move nothing.
-        mixed = np.bincount(joint_index(candidate, group))[joint_index(candidate, group)]
-        if np.mean(mixed < np.bincount(candidate)[candidate]) > 0.9:
+        cell = joint_index(candidate, group)
+        if np.mean(np.bincount(cell)[cell] < np.bincount(candidate)[candidate]) > 0.9:
             block = candidate
     places = stable_order(joint_index(block, rows.template, group, renumber(rows.repeat)))
     dice, blocks, names = np.random.default_rng(0), block[places], group[places]
